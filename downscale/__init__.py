@@ -1,0 +1,1 @@
+"""Correct gridded air-quality forecasts at monitoring stations."""

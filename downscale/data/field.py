@@ -1,0 +1,65 @@
+"""A records × cells matrix that may be too large for memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from downscale.data.arrays import Array
+
+CHUNK_VALUES = 8_000_000
+
+
+class Field(Protocol):
+    """One variable at the surface. Picklable, so that a worker can read its own share."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Records and cells."""
+
+    def read(self, rows: Array, columns: Array | None = None) -> Array:
+        """Return the records `rows` (any order, repeats allowed) as floats, with NaN where missing.
+
+        Files give float32. Callers must not change the result.
+        """
+
+
+@dataclass(frozen=True)
+class ArrayField:
+    """A field held in memory."""
+
+    values: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[0], self.values.shape[1]
+
+    def read(self, rows: Array, columns: Array | None = None) -> Array:
+        consecutive = len(rows) > 0 and bool((np.diff(rows) == 1).all())
+        values = self.values[rows[0] : rows[-1] + 1] if consecutive else self.values[rows]
+        return values if columns is None else values[:, columns]
+
+
+@dataclass(frozen=True)
+class FieldView:
+    """Some records of another field, multiplied by a unit conversion's `factor`."""
+
+    source: Field
+    rows: Array
+    factor: float = 1.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.source.shape[1]
+
+    def read(self, rows: Array, columns: Array | None = None) -> Array:
+        values = self.source.read(self.rows[rows], columns)
+        return values if self.factor == 1.0 else values * self.factor
+
+
+def row_chunks(field: Field, rows: Array | None = None) -> Iterator[Array]:
+    """Split `rows` (default: all) into pieces that are small enough to read at once."""
+    rows = np.arange(field.shape[0]) if rows is None else rows
+    size = max(1, CHUNK_VALUES // max(1, field.shape[1]))
+    return (rows[start : start + size] for start in range(0, len(rows), size))

@@ -1,0 +1,1 @@
+"""Forecast methods: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Everything that is written: the model file, tables, NetCDF and the report."""
