@@ -1,0 +1,154 @@
+"""The tables that users get, as Arrow tables: `write_csv` writes them, and the API hands them to pandas."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from downscale.data.arrays import HOUR, Array
+from downscale.data.flags import flag_text
+from downscale.data.forecasts import Forecast, Replay
+from downscale.outputs.columns import constant, dates, labels, numbers, texts, times
+from downscale.outputs.csv_file import ROUNDED, write_csv
+
+__all__ = [
+    "coefficients_table",
+    "column_table",
+    "forecast_table",
+    "pairs_table",
+    "predictions_table",
+    "write_csv",
+]
+
+Columns = dict[str, pa.Array]
+
+
+def forecast_table(forecast: Forecast) -> pa.Table:
+    """A row for each station and time that has a forecast; for each station and day where `rule` is set."""
+    rows = _Rows(np.isfinite(forecast.value), np.lexsort((forecast.issued, forecast.time)))
+    count = len(rows.station)
+    columns = {
+        "station": labels(forecast.stations.ids, rows.station),
+        "variable": constant(forecast.variable, count),
+        **_when(forecast, rows.sample),
+        **_values(forecast, rows),
+        "raw": numbers(rows.take(forecast.raw)),
+    }
+    if forecast.rule or forecast.probability is not None:
+        columns["probability"] = _optional(forecast.probability, rows)
+    columns |= {"units": constant(forecast.units, count), "flag": _flags(rows.take(forecast.flags))}
+    if forecast.rule:
+        offsets = (
+            np.full(len(forecast.stations), np.nan) if forecast.day_offset is None else forecast.day_offset
+        )
+        columns["day_offset"] = numbers(offsets[rows.station].astype(float))
+    if "probability" in columns:
+        columns["threshold"] = numbers(np.full(count, forecast.threshold, float))
+    return _table(columns, rounded=True)
+
+
+def predictions_table(replay: Replay) -> pa.Table:
+    """A row for each method, station, issue and time that has a forecast."""
+    with_probability = any(forecast.probability is not None for forecast in replay.forecasts.values())
+    tables = []
+    for method, forecast in replay.forecasts.items():
+        rows = _Rows(np.isfinite(forecast.value))
+        columns = {
+            "method": constant(method, len(rows.station)),
+            "station": labels(forecast.stations.ids, rows.station),
+            **_when(forecast, rows.sample),
+            **_values(forecast, rows),
+            "observed": numbers(rows.take(replay.observed)),
+        }
+        if with_probability:
+            columns["probability"] = _optional(forecast.probability, rows)
+        columns["flag"] = _flags(rows.take(forecast.flags))
+        tables.append(_table(columns, rounded=True))
+    return pa.concat_tables(tables)
+
+
+def coefficients_table(station_ids: Array, terms: Sequence[str], estimates: Array) -> pa.Table:
+    """A row for each station and term of `estimates` (stations, terms) that is not NaN."""
+    rows = _Rows(~np.isnan(estimates.T))
+    return _table(
+        {
+            "station": labels(station_ids, rows.station),
+            "term": labels(terms, rows.sample),
+            "estimate": numbers(rows.take(estimates.T)),
+        }
+    )
+
+
+def pairs_table(
+    station_ids: Array, time: Array, observed: Array, model: Array, units: str, distance_km: Array
+) -> pa.Table:
+    """A row for each station and time that has both values. `observed` and `model` are (times, stations)."""
+    rows = _Rows(np.isfinite(observed) & np.isfinite(model), np.argsort(time, kind="stable"))
+    columns = {
+        "station": labels(station_ids, rows.station),
+        "time": times(time[rows.sample]),
+        "observed": numbers(rows.take(observed)),
+        "model": numbers(rows.take(model)),
+        "units": constant(units, len(rows.station)),
+        "distance_km": numbers(distance_km[rows.station].round(3)),
+    }
+    return _table(columns, rounded=True)
+
+
+def column_table(columns: Mapping[str, Array]) -> pa.Table:
+    """A table of numbers, times and text, as given."""
+    return _table({name: _column(np.asarray(values)) for name, values in columns.items()})
+
+
+class _Rows:
+    """The entries of (samples, stations) arrays that `present` marks, by station and then in `order`."""
+
+    def __init__(self, present: Array, order: Array | None = None) -> None:
+        samples, stations = present.shape
+        order = np.arange(samples) if order is None else order
+        keep = np.ascontiguousarray(present[order].T)
+        self.station = np.repeat(np.arange(stations, dtype=np.int32), keep.sum(axis=1))
+        self.sample = np.broadcast_to(order, keep.shape)[keep]
+        self._position = self.sample * stations + self.station
+
+    def take(self, values: Array) -> Array:
+        return values.take(self._position)
+
+
+def _table(columns: Columns, *, rounded: bool = False) -> pa.Table:
+    return pa.Table.from_arrays(list(columns.values()), list(columns), metadata=ROUNDED if rounded else None)
+
+
+def _column(values: Array) -> pa.Array:
+    if values.dtype.kind == "M":
+        return dates(values) if values.dtype == "datetime64[D]" else times(values)
+    if values.dtype.kind == "b":
+        return numbers(values.astype(np.int8)).cast(pa.bool_())
+    return numbers(values) if values.dtype.kind in "fiu" else texts(values.tolist())
+
+
+def _when(forecast: Forecast, sample: Array) -> Columns:
+    columns = {"issued": times(forecast.issued[sample])}
+    if forecast.rule:
+        return columns | {"date": dates(forecast.time[sample]), "rule": constant(forecast.rule, len(sample))}
+    lead = (forecast.time - forecast.issued) / HOUR
+    lead = lead.astype(np.int32) if (lead % 1 == 0).all() else lead.round(4)
+    return columns | {"time": times(forecast.time[sample]), "lead_hours": numbers(lead[sample])}
+
+
+def _values(forecast: Forecast, rows: _Rows) -> Columns:
+    arrays = {"forecast": forecast.value, "lower": forecast.lower, "upper": forecast.upper}
+    return {name: numbers(rows.take(values).astype(float, copy=False)) for name, values in arrays.items()}
+
+
+def _optional(values: Array | None, rows: _Rows) -> pa.Array:
+    if values is None:
+        return pa.nulls(len(rows.station), pa.float64())
+    return numbers(rows.take(values).astype(float, copy=False))
+
+
+def _flags(bits: Array) -> pa.Array:
+    encoded = numbers(bits).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(
+        encoded.indices, texts(map(flag_text, encoded.dictionary.to_pylist()))
+    )
