@@ -1,0 +1,137 @@
+"""What a correction has to beat: the raw model, persistence and a Kalman bias filter."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.methods.baselines_history import latest_steps, model_errors, recency_flags, spread_out
+from downscale.methods.contract import Fit, Method, Prediction, Settings, State, Tuning, Variable
+from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
+
+HALF_LIVES = np.array([1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 14.0, 30.0])
+"""The filter's candidates, in days."""
+
+_USUAL_HALF_LIFE = 7.0
+_BLOCKS = 5
+_TUNING_VALUES = 60_000
+
+
+def _untuned(inputs: Inputs, held_out: Array) -> Fit:
+    stations = inputs.stations
+    return Fit({}, held_out, [""] * stations, [], np.empty((stations, 0)), np.zeros(stations, np.uint16))
+
+
+def _predict_raw(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+    assert inputs.local is not None
+    values = inputs.local[samples.row].astype(float, copy=False)
+    return Prediction(values, np.zeros(values.shape, np.uint16))
+
+
+def _fit_raw(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
+    return _untuned(inputs, _predict_raw({}, inputs, samples).values)
+
+
+def _predict_persistence(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+    """The latest observation at the same hour of day; failing that, the latest at any hour."""
+    day, observed = inputs.steps_per_day, inputs.observed
+    last = np.minimum(samples.known, len(observed)) - 1
+    same_hour = last - (last - inputs.time[samples.row]) % day
+    oldest = np.maximum(samples.issued - HISTORY_DAYS * day, 0)[:, None]
+    source = latest_steps(observed, same_hour, day)
+    latest = latest_steps(observed, last)
+    np.copyto(source, latest, where=source < oldest)
+    values = np.take_along_axis(observed, source, axis=0)
+    values[source < oldest] = np.nan
+    return Prediction(values, recency_flags(inputs, samples, latest))
+
+
+def _fit_persistence(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
+    return _untuned(inputs, _predict_persistence({}, inputs, samples).values)
+
+
+def _predict_kalman(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+    errors = model_errors(inputs)
+    values = _filtered(inputs, samples, errors, np.full(len(samples), state["half_life"].values))
+    return Prediction(values, recency_flags(inputs, samples, latest_steps(errors, samples.known - 1)))
+
+
+def _fit_kalman(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
+    """One half-life for all stations. A block's out-of-fold values use the one that the others choose."""
+    day, stations = inputs.steps_per_day, inputs.stations
+    errors = model_errors(inputs)
+    days, losses = _daily_losses(errors, day)
+    blocks = np.array_split(np.arange(len(days)), _BLOCKS)
+    first_days = np.array([days[block[0]] for block in blocks[1:] if len(block)], int)
+    by_block = np.array([_best(np.delete(losses, block, axis=1)) for block in blocks])
+    block_of = np.searchsorted(first_days, inputs.time[samples.row] // day, side="right")
+    half_life = _best(losses)
+    return Fit(
+        state={"half_life": Variable((), np.array(half_life), "half-life of the bias filter, in days")},
+        held_out=_filtered(inputs, samples, errors, by_block[block_of]),
+        settings=[f"half_life={half_life:g}d"] * stations,
+        terms=["half_life_days"],
+        estimates=np.full((stations, 1), half_life),
+        flags=np.zeros(stations, np.uint16),
+    )
+
+
+def _filtered(inputs: Inputs, samples: Samples, errors: Array, half_lives: Array) -> Array:
+    """The model plus the weighted mean of its known errors at the same hour, with each sample's half-life.
+
+    An hour with no error in the history takes the mean over all hours.
+    """
+    day, stations = inputs.steps_per_day, inputs.stations
+    present = np.isfinite(errors)
+    terms = np.stack([np.where(present, errors, 0), present], axis=1)
+    values = _predict_raw({}, inputs, samples).values
+    time = inputs.time[samples.row]
+    changes = np.diff([samples.issued, samples.known, half_lives], prepend=np.nan, append=np.nan).any(axis=0)
+    for first, end in pairwise(np.flatnonzero(changes)):
+        known = min(samples.known[first], len(errors))
+        oldest = max(samples.issued[first] - HISTORY_DAYS * day, 0)
+        if known <= oldest:
+            continue
+        days, spare = divmod(known - oldest, day)
+        weights = 0.5 ** (np.arange(days, -1, -1) / half_lives[first])
+        whole_days = terms[oldest + spare : known].reshape(days, day * 2 * stations)
+        sums = (weights[1:] @ whole_days).reshape(day, 2, stations)
+        sums[day - spare :] += weights[0] * terms[oldest : oldest + spare]
+        if not sums[:, 1].all():
+            sums = np.where(sums[:, 1:] > 0, sums, sums.sum(axis=0))
+        bias = sums[:, 0] / np.maximum(sums[:, 1], np.finfo(float).tiny)
+        values[first:end] += bias[(time[first:end] - known) % day]
+    return values
+
+
+def _daily_losses(errors: Array, day: int) -> tuple[Array, Array]:
+    """The days with errors, and (half-lives, days) squared errors of forecasting each from those before."""
+    series = np.full((-(-len(errors) // day) * day, errors.shape[1]), np.nan, np.float32)
+    series[: len(errors)] = errors
+    series = series.reshape(len(series) // day, -1)
+    days = np.flatnonzero(np.isfinite(series).any(axis=1))
+    series = series[days][:, spread_out(series.shape[1], _TUNING_VALUES // max(len(days), 1))]
+    present = np.isfinite(series)
+    series = np.where(present, series, 0)
+    losses = np.zeros((len(HALF_LIVES), len(days)))
+    for first in range(0, len(days), HISTORY_DAYS):
+        rows, past = (
+            slice(first, first + HISTORY_DAYS),
+            slice(max(first - HISTORY_DAYS, 0), first + HISTORY_DAYS),
+        )
+        age = days[rows, None] - days[past]
+        age = np.where((age > 0) & (age <= HISTORY_DAYS), age, np.inf)
+        weights = (0.5 ** (age / HALF_LIVES[:, None, None])).astype(np.float32)
+        bias = weights @ series[past] / np.maximum(weights @ present[past], 1e-30)
+        losses[:, rows] = ((bias - series[rows]) ** 2 * present[rows]).sum(axis=2)
+    return days, losses
+
+
+def _best(losses: Array) -> float:
+    total = losses.sum(axis=1)
+    return float(HALF_LIVES[total.argmin()]) if np.ptp(total) > 1e-6 * total.max() else _USUAL_HALF_LIFE
+
+
+RAW = Method(_fit_raw, _predict_raw, needs_grid=True, baseline=True)
+PERSISTENCE = Method(_fit_persistence, _predict_persistence, baseline=True)
+KALMAN = Method(_fit_kalman, _predict_kalman, needs_grid=True, baseline=True)

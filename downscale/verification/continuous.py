@@ -1,0 +1,183 @@
+"""Scores of values against observations, from sums that are gathered a few rows at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.data.forecasts import Forecast
+
+Sums = dict[str, Array]
+
+_CHUNK_VALUES = 20_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One forecast's sums over the scored rows."""
+
+    by_station: Sums
+    by_sample: Sums
+    squared_error: dict[str, Array]
+    """(groups, stations) for each grouping of the samples."""
+
+
+def ratio(numerator: Array, denominator: Array | float) -> Array:
+    """Divide, giving NaN for a zero denominator."""
+    return numerator / np.where(denominator == 0, np.nan, denominator)
+
+
+def sum_groups(values: Array, group: Array, total: Array) -> Array:
+    """Add each row of `values` to the row `group` of `total`, and return that."""
+    starts = np.flatnonzero(np.diff(group, prepend=-1))
+    np.add.at(total, group[starts], np.add.reduceat(values, starts, dtype=total.dtype))
+    return total
+
+
+def row_slices(rows: int, stations: int) -> Iterator[slice]:
+    """Pieces of a (rows, stations) array that fit the processor's cache."""
+    size = max(1, _CHUNK_VALUES // max(1, stations))
+    return (slice(start, start + size) for start in range(0, max(rows, 1), size))
+
+
+def tally(forecast: Forecast, observed: Array, scored: Array, groupings: Mapping[str, Array]) -> Tally:
+    """Sum every term of the scores where `scored`. Each grouping numbers the samples' groups from 0."""
+    samples, stations = observed.shape
+    count, total = scored.sum(axis=0), observed.sum(axis=0, where=scored, dtype=float)
+    centres = {"": total / np.maximum(count, 1), "pooled_": total.sum() / max(count.sum(), 1)}
+    by_station: Sums = defaultdict(lambda: np.zeros(stations))
+    by_sample: Sums = defaultdict(lambda: np.zeros(samples))
+    grouped = {name: np.zeros((group.max(initial=0) + 1, stations)) for name, group in groupings.items()}
+    across = np.ones(stations)
+    for rows in row_slices(samples, stations):
+        down = np.ones(len(scored[rows]))
+        for name, term in _terms(forecast, observed, scored, rows, centres):
+            values = term.astype(float, copy=False)
+            by_station[name] += down @ values
+            by_sample[name][rows] = values @ across
+            if name == "error2":
+                for grouping, group in groupings.items():
+                    sum_groups(values, group[rows], grouped[grouping])
+    return Tally(by_station, by_sample, grouped)
+
+
+def _terms(
+    forecast: Forecast, observed: Array, scored: Array, rows: slice, centres: Mapping[str, Array]
+) -> Iterator[tuple[str, Array]]:
+    """Each term of the sums, with zero in the rows that are not scored."""
+    mask = scored[rows]
+    weight = mask.astype(float)
+    truth = np.where(mask, observed[rows], 0).astype(float, copy=False)
+    value = np.where(mask, forecast.value[rows], 0).astype(float, copy=False)
+    error = value - truth
+    yield "n", weight
+    yield "observed", truth
+    yield "error", error
+    yield "error2", error * error
+    yield "absolute", np.abs(error)
+    yield "observed2", truth * truth
+    yield "forecast2", value * value
+    yield "product", truth * value
+
+    both = value + truth
+    positive = both > 0
+    fraction = 2 * error / np.where(positive, both, np.inf)
+    yield "fraction_n", positive
+    yield "fraction", fraction
+    yield "absolute_fraction", np.abs(fraction)
+    nonzero = (value != 0) | (truth != 0)
+    yield "factor_n", nonzero
+    yield "within_factor", nonzero & ((2 * value - truth) * (2 * truth - value) >= 0)
+
+    for prefix, centre in centres.items():
+        deviation = np.abs(truth - centre) * weight
+        yield f"{prefix}deviation", deviation
+        yield f"{prefix}potential", (np.abs(value - centre) * weight + deviation) ** 2
+
+    lower, upper = forecast.lower[rows], forecast.upper[rows]
+    width = upper - lower
+    bounded = mask & np.isfinite(width)
+    yield "interval_n", bounded
+    yield "covered", bounded & (lower <= observed[rows]) & (observed[rows] <= upper)
+    yield "width", np.where(bounded, width, 0)
+
+
+def with_pooled(by_station: Sums) -> Sums:
+    """Put the sum over all stations before the stations' own."""
+    return {
+        name: np.concatenate([[by_station.get(f"pooled_{name}", values).sum()], values])
+        for name, values in by_station.items()
+    }
+
+
+def main_scores(sums: Sums) -> Sums:
+    """The scores that hold for any grouping of the rows."""
+    n = sums["n"]
+    mean_observed, mean_forecast, sd_observed, sd_forecast = _moments(sums)
+    covariance = ratio(sums["product"], n) - mean_observed * mean_forecast
+    return {
+        "n": n.astype(np.int64),
+        "rmse": np.sqrt(ratio(sums["error2"], n)),
+        "mb": ratio(sums["error"], n),
+        "mae": ratio(sums["absolute"], n),
+        "r": np.clip(ratio(covariance, sd_observed * sd_forecast), -1, 1),
+    }
+
+
+def further_scores(sums: Sums) -> Sums:
+    """The other scores of a station, or of all together."""
+    mean_observed, mean_forecast, sd_observed, sd_forecast = _moments(sums)
+    absolute = sums["absolute"]
+    deviation = np.where(sd_observed > 0, sums["deviation"], 0)
+    error_variance = ratio(sums["error2"], sums["n"]) - ratio(sums["error"], sums["n"]) ** 2
+    return {
+        "nmb": ratio(sums["error"], sums["observed"]),
+        "nme": ratio(absolute, sums["observed"]),
+        "mfb": ratio(sums["fraction"], sums["fraction_n"]),
+        "mfe": ratio(sums["absolute_fraction"], sums["fraction_n"]),
+        "fac2": ratio(sums["within_factor"], sums["factor_n"]),
+        "coe": 1 - ratio(absolute, deviation),
+        "ioa_original": 1 - ratio(sums["error2"], np.where(absolute + deviation > 0, sums["potential"], 0)),
+        "ioa_refined": np.where(
+            absolute <= 2 * deviation, 1 - ratio(absolute, 2 * deviation), ratio(2 * deviation, absolute) - 1
+        ),
+        "mean_observed": mean_observed,
+        "mean_forecast": mean_forecast,
+        "sd_observed": sd_observed,
+        "sd_forecast": sd_forecast,
+        "sd_ratio": ratio(sd_forecast, sd_observed),
+        "rmse_centred": np.sqrt(np.maximum(error_variance, 0)),
+    }
+
+
+def interval_scores(sums: Sums) -> Sums:
+    """How often the interval held the observation, ends included, and its mean width."""
+    return {
+        "coverage": ratio(sums["covered"], sums["interval_n"]),
+        "interval_width": ratio(sums["width"], sums["interval_n"]),
+    }
+
+
+def gain(squared_error: Array, reference: Array) -> Array:
+    """1 - RMSE / the reference's RMSE, from sums of squares over the same rows."""
+    return 1 - np.sqrt(ratio(squared_error, reference))
+
+
+def _moments(sums: Sums) -> tuple[Array, Array, Array, Array]:
+    """The means of observations and forecasts, then their population standard deviations."""
+    observed = ratio(sums["observed"], sums["n"])
+    forecast = observed + ratio(sums["error"], sums["n"])
+    return (
+        observed,
+        forecast,
+        _standard_deviation(ratio(sums["observed2"], sums["n"]), observed),
+        _standard_deviation(ratio(sums["forecast2"], sums["n"]), forecast),
+    )
+
+
+def _standard_deviation(mean_square: Array, mean: Array) -> Array:
+    """Exactly zero for a constant series, whose variance is left as round-off."""
+    variance = mean_square - mean**2
+    return np.sqrt(np.where(variance <= 1e-12 * mean_square, 0, variance))
