@@ -10,7 +10,12 @@ R = TypeVar("R")
 class Workers:
     """Maps a picklable function over files, batches of stations or windows, keeping the order."""
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    @property
+    def local(self) -> "Workers":
+        """Workers that share this process's memory, for tasks that cost less than sending their arrays."""
+        return self
+
+    def map(self, function: Callable[[T], R], items: Iterable[T], label: str = "") -> Iterator[R]:
         return map(function, items)
 
 

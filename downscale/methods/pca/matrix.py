@@ -1,0 +1,157 @@
+"""The matrix of anomalies, cut into parts that workers read and multiply on their own.
+
+The cut depends on the matrix's shape alone and results are summed in order, so the number of workers
+changes no digit.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from downscale.data.arrays import Array
+from downscale.data.field import ArrayField, Field, row_chunks
+from downscale.methods.pca.scaling import Moments, Scaling
+from downscale.parallel import Workers
+
+_PART_VALUES = 3_000_000
+_MOST_PARTS = 12
+_CACHE_VALUES = 250_000
+
+Block = tuple[Array, Array]
+"""Some rows' anomalies, and which of those rows are usable."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some rows and columns of a field."""
+
+    field: Field
+    rows: Array
+    columns: Array | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.field.shape[1] if self.columns is None else len(self.columns)
+
+    def chunks(self) -> Iterator[Array]:
+        return (self.field.read(rows, self.columns) for rows in row_chunks(self.field, self.rows))
+
+    def read(self) -> Array:
+        chunks = list(self.chunks())
+        return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
+
+    def parts(self) -> list["Selection"]:
+        rows, columns = self.shape
+        count = max(1, min(rows * columns // _PART_VALUES, _MOST_PARTS, rows))
+        return [replace(self, rows=part) for part in np.array_split(self.rows, count)]
+
+    def in_memory(self, workers: Workers) -> "Selection":
+        if isinstance(self.field, ArrayField) and self.columns is None:
+            return self
+        parts = list(workers.map(Selection.read, self.parts(), "Reading the grid"))
+        return Selection(ArrayField(np.concatenate(parts)), np.arange(len(self.rows)), None)
+
+    def survey(self, sample: Array, workers: Workers) -> tuple[Moments, Array]:
+        """One pass for every cell's moments and the values of the cells `sample`."""
+        moments, sampled = None, []
+        for found, values in workers.map(partial(_survey, sample), self.parts(), "PCA: means"):
+            moments = found if moments is None else moments.merge(found)
+            sampled.append(values)
+        assert moments is not None
+        return moments, np.concatenate(sampled)
+
+
+def _survey(sample: Array, part: Selection) -> tuple[Moments, Array]:
+    size = max(16, _CACHE_VALUES // part.shape[1])
+    moments, sampled = Moments.of(np.empty((0, part.shape[1]))), []
+    for chunk in part.chunks():
+        pieces = (Moments.of(chunk[start : start + size]) for start in range(0, len(chunk), size))
+        moments = reduce(Moments.merge, pieces, moments)
+        sampled.append(chunk[:, sample])
+    return moments, np.concatenate(sampled)
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """A part's blocks, read anew on each pass."""
+
+    part: Selection
+    scaling: Scaling
+    dtype: DTypeLike
+
+    def __iter__(self) -> Iterator[Block]:
+        return (self.scaling.anomalies(chunk, self.dtype) for chunk in self.part.chunks())
+
+
+@dataclass(frozen=True)
+class Anomalies:
+    """The rows × cells matrix Z. Each method makes one pass over it."""
+
+    parts: list[Iterable[Block]]
+    starts: Array
+    """Each part's first row."""
+    workers: Workers
+
+    @staticmethod
+    def of(selection: Selection, scaling: Scaling, dtype: DTypeLike, workers: Workers) -> "Anomalies":
+        parts = selection.parts()
+        starts = np.cumsum([0] + [len(part.rows) for part in parts[:-1]])
+        return Anomalies([_Stream(part, scaling, dtype) for part in parts], starts, workers)
+
+    def held(self) -> "Anomalies":
+        """The same matrix, kept in memory between passes."""
+        return replace(self, parts=list(self.workers.map(list, self.parts)))
+
+    def whole(self) -> Block:
+        blocks, usable = zip(*(block for part in self.parts for block in part), strict=True)
+        return np.concatenate(blocks), np.concatenate(usable)
+
+    def gram(self) -> Array:
+        """Z'Z."""
+        return reduce(np.add, self.workers.map(_gram, self.parts, "PCA: covariances"))
+
+    def patterns(self, series: Array) -> Array:
+        """S'Z for series S (rows, m)."""
+        shares = zip(self.parts, np.split(series, self.starts[1:]), strict=True)
+        return reduce(np.add, self.workers.map(_patterns, shares, "PCA: patterns"))
+
+    def project(self, basis: Array, *, and_back: bool = False) -> tuple[Array, Array, Array]:
+        """The scores T = ZB' on the rows of `basis` B, the usable rows, and T'Z (zero unless `and_back`)."""
+        scores, usable, back = [], [], np.zeros(())
+        for part in self.workers.map(partial(_project, basis, and_back), self.parts, "PCA: scores"):
+            scores += part[0]
+            usable += part[1]
+            back = np.add(back, part[2], dtype=basis.dtype)
+        return np.concatenate(scores, dtype=float), np.concatenate(usable), back
+
+
+def _gram(part: Iterable[Block]) -> Array:
+    return reduce(np.add, (block.T @ block for block, _ in part))
+
+
+def _patterns(share: tuple[Iterable[Block], Array]) -> Array:
+    part, series = share
+    total = np.zeros((), series.dtype)
+    for block, _ in part:
+        total = _add_product(total, series[: len(block)], block)
+        series = series[len(block) :]
+    return total
+
+
+def _project(basis: Array, and_back: bool, part: Iterable[Block]) -> tuple[list[Array], list[Array], Array]:
+    scores, usable, back = [], [], np.zeros((), basis.dtype)
+    for block, usable_rows in part:
+        scores.append(block @ basis.T)
+        usable.append(usable_rows)
+        if and_back:
+            back = _add_product(back, scores[-1], block)
+    return scores, usable, back
+
+
+def _add_product(total: Array, series: Array, block: Array) -> Array:
+    product = series.T @ block
+    product += total
+    return product
