@@ -3,7 +3,7 @@
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.data.field import Field
+from downscale.data.field import ArrayField, Field
 from downscale.methods.pca.components import Pca
 from downscale.methods.pca.matrix import Anomalies, Selection
 from downscale.methods.pca.scaling import Scaling
@@ -48,6 +48,8 @@ def fit_pca(
     if not count or not cells:
         nothing = Scaling(np.full(cells, np.nan), np.ones(cells), np.zeros(cells), np.zeros(cells, bool))
         return _without_components(nothing, count)
+    if isinstance(field, ArrayField):
+        workers = workers.local
     held = count * cells <= HELD_VALUES
     if held:
         selection, workers = selection.in_memory(workers), workers.local

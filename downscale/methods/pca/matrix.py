@@ -115,7 +115,7 @@ class Anomalies:
 
     def patterns(self, series: Array) -> Array:
         """S'Z for series S (rows, m)."""
-        shares = zip(self.parts, np.split(series, self.starts[1:]), strict=True)
+        shares = list(zip(self.parts, np.split(series, self.starts[1:]), strict=True))
         return reduce(np.add, self.workers.map(_patterns, shares, "PCA: patterns"))
 
     def project(self, basis: Array, *, and_back: bool = False) -> tuple[Array, Array, Array]:

@@ -1,0 +1,108 @@
+"""An ordered map, run in turn or on threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextvars import ContextVar, copy_context
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Progress = Callable[[str, int, int], None]
+
+_inside_task = ContextVar("inside_task", default=False)
+
+
+class Workers:
+    """Maps a picklable function over files, batches of stations or windows, keeping the order.
+
+    This base class runs tasks in turn. So does any map inside a task, and any `Workers` sent to one.
+    """
+
+    def __init__(self, progress: Progress | None = None) -> None:
+        self.progress = progress
+
+    @property
+    def local(self) -> "Workers":
+        """Workers that share this process's memory, for tasks that cost less than sending their arrays."""
+        return self
+
+    def map(self, function: Callable[[T], R], items: Iterable[T], label: str = "") -> Iterator[R]:
+        """Yield `function(item)` for each item. Tasks run only a few ahead of the results that are taken."""
+        lone = isinstance(items, Sized) and len(items) <= 1
+        if lone or _inside_task.get():  # a lone task keeps the workers free for its own maps
+            return map(function, items)
+        results = self._run(function, items)
+        if self.progress and label and isinstance(items, Sized):
+            return _reported(results, self.progress, label, len(items))
+        return results
+
+    def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        return (copy_context().run(_as_task, function, item) for item in items)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _serial, ()
+
+
+SERIAL = Workers()
+
+
+class ThreadWorkers(Workers):
+    """Threads, started when first needed. They suit numpy and pyarrow, which release the interpreter."""
+
+    def __init__(self, jobs: int, progress: Progress | None) -> None:
+        super().__init__(progress)
+        self.jobs = jobs
+
+    @cached_property
+    def _pool(self) -> "ThreadPoolExecutor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(self.jobs, thread_name_prefix="downscale")
+
+    def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        futures = (self._pool.submit(copy_context().run, _as_task, function, item) for item in items)
+        return in_order(futures, self.jobs + 1, lambda future: future.result())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "_pool" in vars(self):
+            self._pool.shutdown(cancel_futures=True)
+
+
+def in_order(futures: Iterator[Any], ahead: int, wait: Callable[[Any], R]) -> Iterator[R]:
+    """Yield the results of lazily submitted `futures`, with `ahead` in flight. Cancel those left behind."""
+    pending = deque(islice(futures, ahead))
+    try:
+        while pending:
+            result = wait(pending[0])
+            pending.popleft()
+            pending.extend(islice(futures, 1))
+            yield result
+            del result
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _serial() -> Workers:
+    return SERIAL
+
+
+def _as_task(function: Callable[[T], R], item: T) -> R:
+    _inside_task.set(True)
+    return function(item)
+
+
+def _reported(results: Iterator[R], progress: Progress, label: str, total: int) -> Iterator[R]:
+    progress(label, 0, total)
+    for done, result in enumerate(results, 1):
+        progress(label, done, total)
+        yield result
