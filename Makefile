@@ -1,0 +1,39 @@
+# Every target sets up what it needs in $(VENV). Choose the interpreter with PYTHON=python3.13.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench skill clean
+
+demo: $(VENV)/.has-core
+	$(BIN)/downscale run --config configs/demo.toml
+	@echo "Open out/demo/report.html in a browser."
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -q -n auto --dist loadgroup
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+skill: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.skill $(ARGS)
+
+clean:
+	rm -rf $(VENV) out/demo build *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-core: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[$*]'
+	@touch $@

@@ -1,0 +1,5 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+from downscale.cli.entry import main
+
+__all__ = ["main"]

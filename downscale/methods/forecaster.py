@@ -1,0 +1,164 @@
+"""A method made safe to leave alone: fallbacks, bounds, a floor at zero, intervals and daily statistics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.data.flags import Flag
+from downscale.methods import bounds
+from downscale.methods.contract import Fit, Prediction, State, Tuning, Variable
+from downscale.methods.daily import fit_daily
+from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.intervals import fit_intervals
+from downscale.methods.table import Choice, load
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """A fitted method with all that surrounds it."""
+
+    name: str
+    parts: dict[str, State]
+    """`method`, `bounds` and `interval`; `fallback` and `daily` where they were fitted."""
+
+    def predict(self, inputs: Inputs, samples: Samples) -> Prediction:
+        """A value for every sample and station, flagged where it is not the method's own."""
+        method = load(self.name)
+        limits = self.parts["bounds"]
+        restrained, far = bounds.restrain_model(limits, inputs)
+        if not method.baseline:
+            inputs = restrained
+        values, flags = method.predict(self.parts["method"], inputs, samples)
+        flags = flags | _bits(far[samples.row], Flag.OUT_OF_RANGE)
+        if not method.baseline:
+            ceiling = bounds.ceiling(limits, inputs, samples, values)
+            wild = (values > 2 * ceiling) | (values < -ceiling / 2)
+            values, flags = np.where(wild, np.nan, values), flags | _bits(wild, Flag.OUT_OF_RANGE)
+
+        linear = None
+        if "fallback" in self.parts and not np.isfinite(values).all():
+            linear = load("linear").predict(self.parts["fallback"], _cell_only(inputs), samples).values
+        values, flags = _fall_back(Prediction(values, flags), linear, inputs, samples, limits)
+        if not method.baseline:
+            ceiling = bounds.ceiling(limits, inputs, samples, values)
+            values, flags = np.fmin(values, ceiling), flags | _bits(values > ceiling, Flag.OUT_OF_RANGE)
+        return Prediction(values, flags)
+
+    def with_new_stations(self, count: int) -> "Forecaster":
+        """The same forecaster for `count` more stations, of which it knows nothing."""
+        if not count:
+            return self
+        parts = {
+            part: {name: _padded(variable, count) for name, variable in state.items()}
+            for part, state in self.parts.items()
+        }
+        return replace(self, parts=parts)
+
+
+@dataclass(frozen=True)
+class Training:
+    """A forecaster with the evidence from its training period."""
+
+    forecaster: Forecaster
+    fit: Fit
+    """What stands at each station: the method's fit, or the fallback's where it failed."""
+    samples: Samples
+    routine: Array
+    """The validation samples, and a mask of those that give the cross-validated error."""
+    held_out: Prediction
+    """Out-of-fold forecasts for `samples`."""
+
+
+def train(choice: Choice, inputs: Inputs, tuning: Tuning, rules: Sequence[str] = ()) -> Training:
+    """Fit a method on `inputs`, with corrections for the daily statistics `rules`."""
+    method = choice.method
+    samples, routine = inputs.validation_samples()
+    fit = method.fit(inputs, samples, choice.settings, tuning)
+    parts = {"method": fit.state, "bounds": bounds.fit_bounds(inputs)}
+
+    linear = None
+    if inputs.local is not None and not method.baseline:
+        same = choice.name == "linear" and not inputs.covariate_names and not inputs.lags
+        linear = fit if same else load("linear").fit(_cell_only(inputs), samples, {}, Tuning())
+        parts["fallback"] = linear.state
+
+    unflagged = Prediction(fit.held_out, np.zeros(fit.held_out.shape, np.uint16))
+    values, flags = _fall_back(
+        unflagged, linear.held_out if linear else None, inputs, samples, parts["bounds"]
+    )
+    if not method.baseline:
+        values = np.fmin(values, bounds.HEADROOM * np.abs(bounds.highest_observed(parts["bounds"])))
+    parts["interval"] = fit_intervals(inputs, samples, values)
+    if rules:
+        parts["daily"] = fit_daily(inputs, samples, values, rules=rules, correct=not method.baseline)
+
+    if not method.baseline:
+        fit = _with_fallbacks(fit, linear, inputs, parts["bounds"])
+    return Training(Forecaster(choice.name, parts), fit, samples, routine, Prediction(values, flags))
+
+
+def _cell_only(inputs: Inputs) -> Inputs:
+    return replace(inputs, covariates=None, covariate_names=(), lags=())
+
+
+def _bits(mask: Array, flag: Flag) -> Array:
+    return mask * np.uint16(flag)
+
+
+def _fall_back(
+    prediction: Prediction, linear: Array | None, inputs: Inputs, samples: Samples, limits: State
+) -> Prediction:
+    """Fill gaps by simple regression, else by the raw model, else by the station's mean; floor at zero."""
+    values, flags = np.maximum(prediction.values, 0), prediction.flags.astype(np.uint16)
+    sample, station = np.nonzero(~np.isfinite(prediction.values))
+    values[sample, station] = np.nan
+    absent = np.full(len(sample), np.nan)
+    raw = absent if inputs.local is None else inputs.local[samples.row[sample], station]
+    stand_ins = {
+        Flag.FALLBACK_LINEAR: absent if linear is None else linear[sample, station],
+        Flag.FALLBACK_RAW: raw,
+        Flag.FALLBACK_MEAN: bounds.station_means(limits)[station],
+    }
+    for flag, stand_in in stand_ins.items():
+        use = np.isnan(values[sample, station]) & np.isfinite(stand_in)
+        values[sample[use], station[use]] = np.maximum(stand_in[use], 0)
+        flags[sample[use], station[use]] |= np.uint16(flag)
+    if inputs.local is not None:
+        flags[sample, station] |= _bits(np.isnan(raw), Flag.MISSING_CELLS)
+    return Prediction(values, flags)
+
+
+def _with_fallbacks(fit: Fit, linear: Fit | None, inputs: Inputs, limits: State) -> Fit:
+    """The fit, with the coefficients and the flag of its stand-in at each station where it has none."""
+    failed = ~np.isfinite(fit.estimates).any(axis=1)
+    if not failed.any():
+        return fit
+    terms = list(dict.fromkeys([*fit.terms, "intercept", "cell"]))
+    estimates = np.full((inputs.stations, len(terms)), np.nan)
+    estimates[:, : len(fit.terms)] = fit.estimates
+    flags, settings = fit.flags.astype(np.uint16), list(fit.settings)
+    for station in np.flatnonzero(failed):
+        if linear is not None and np.isfinite(linear.estimates[station]).any():
+            flag, stand_in = (
+                Flag.FALLBACK_LINEAR,
+                dict(zip(linear.terms, linear.estimates[station], strict=True)),
+            )
+        elif inputs.local is not None and np.isfinite(inputs.local[:, station]).any():
+            flag, stand_in = Flag.FALLBACK_RAW, {"intercept": 0.0, "cell": 1.0}
+        else:
+            flag, stand_in = Flag.FALLBACK_MEAN, {"intercept": bounds.station_means(limits)[station]}
+        estimates[station] = [stand_in.get(term, np.nan) for term in terms]
+        flags[station] |= np.uint16(flag)
+        settings[station] = ""
+    return replace(fit, terms=terms, estimates=estimates, flags=flags, settings=settings)
+
+
+def _padded(variable: Variable, count: int) -> Variable:
+    if variable.dims[:1] != ("station",):
+        return variable
+    values = variable.values
+    blank = {"f": np.nan, "i": -1}.get(values.dtype.kind, 0)
+    extra = np.full((count, *values.shape[1:]), blank, values.dtype)
+    return variable._replace(values=np.concatenate([values, extra]))

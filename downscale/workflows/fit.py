@@ -1,0 +1,209 @@
+"""`fit`: learn each station's correction from the training period."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.clock import instant
+from downscale.data.flags import flag_text
+from downscale.data.quality import cycle_shift
+from downscale.errors import OptionError, listing
+from downscale.methods.contract import Tuning
+from downscale.methods.forecaster import Training, train
+from downscale.methods.inputs import Inputs
+from downscale.methods.table import Choice, choose, load
+from downscale.options import Options
+from downscale.options.declared import DAILY_RULES
+from downscale.outputs.model_file import Model, write_model
+from downscale.outputs.tables import coefficients_table, column_table
+from downscale.parallel import Workers
+from downscale.workflows.outcome import Outcome, Summary, percent
+from downscale.workflows.pairing import Paired, add_counts, no_pairs, pair
+from downscale.workflows.periods import Timeline
+from downscale.workflows.settings import daily_request, model_settings
+from downscale.workflows.sources import Sources, describe, open_sources
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model with what it was made from."""
+
+    model: Model
+    paired: Paired
+    inputs: Inputs
+    """The training period, screened."""
+    training: Training
+    dropped: dict[str, Array]
+
+
+def fit(options: Options, workers: Workers) -> Outcome:
+    choice = single_method(options)
+    sources = open_sources(options, workers)
+    return fit_outcome(fit_model(choice, sources, options, workers, instant(options.until)))
+
+
+def choose_methods(labels: Sequence[str], options: Options) -> list[Choice]:
+    """The methods that are named, `auto` if none is."""
+    choices = [choose(label) for label in dict.fromkeys(labels or ["auto"])]
+    for choice in choices:
+        if choice.method.needs_grid and not options.grid:
+            raise OptionError(f"--method {choice.label} needs a grid. Name its files, or another method.")
+    if options.since and options.until and options.since >= options.until:
+        raise OptionError(f"--since {options.since} is not before --until {options.until}.")
+    return choices
+
+
+def single_method(options: Options) -> Choice:
+    choices = choose_methods(options.method, options)
+    if len(choices) > 1:
+        raise OptionError(
+            f"Found the methods {listing(options.method)}. Fit one; `evaluate` compares several."
+        )
+    return choices[0]
+
+
+def tuning(options: Options, workers: Workers) -> Tuning:
+    return Tuning(leave_one_out=options.cv == "loo", workers=workers)
+
+
+def fit_model(
+    choice: Choice, sources: Sources, options: Options, workers: Workers, until: np.datetime64 | None
+) -> Fitted:
+    """Fit on what was known at `until`; by default on all steps up to the last observation."""
+    since, end = instant(options.since), sources.observations_end() if until is None else until
+    paired = pair(sources, options, workers, since, end)
+    period = Timeline.of(paired).training(since, end if paired.run_time is None else until)
+    if period is None:
+        raise no_pairs(sources, since, until)
+    inputs, dropped = period
+    warn_of_shifted_cycle(inputs, sources)
+    request = daily_request(options, paired, inputs.observed)
+    log.info("Fitting %s at %d stations on %d records.", choice.label, inputs.stations, len(inputs.time))
+    rules = _rules(paired, request.rule)
+    training = train(choice, inputs, tuning(options, workers), rules)
+
+    placement = paired.placement
+    model = Model(
+        method=choice.label,
+        forecaster=training.forecaster,
+        variable=sources.variable,
+        units=paired.units.output,
+        step=inputs.step,
+        grid_step=sources.grid.step if sources.grid else None,
+        cells=inputs.cells,
+        stations=placement.stations,
+        cell=placement.cell,
+        distance_km=placement.distance_km,
+        day_offset=placement.day_offset,
+        start=inputs.origin + inputs.time.min() * inputs.step,
+        end=inputs.origin + inputs.time.max() * inputs.step,
+        settings=model_settings(options, paired, request) | {"daily_rules": rules},
+        files=sources.files,
+    )
+    return Fitted(model, paired, inputs, training, add_counts(paired.dropped, dropped))
+
+
+def _rules(paired: Paired, asked: str | None) -> list[str]:
+    """The daily statistics to prepare for, so that `predict --daily` needs no new fit."""
+    if paired.inputs.step == DAY and (paired.statistic or asked):
+        return [asked or str(paired.statistic)]
+    ozone = paired.sources.variable == "o3"
+    return [rule for rule in DAILY_RULES if ozone or rule == asked or not rule.startswith("mda8")]
+
+
+def warn_of_shifted_cycle(inputs: Inputs, sources: Sources) -> None:
+    if inputs.local is None or inputs.step != HOUR:
+        return
+    if shift := cycle_shift(inputs.response, inputs.local, inputs.time % 24):
+        log.warning(
+            "%s: the daily cycle of the observations is %d hours from the model's. If their times are local, "
+            "name the zone with --timezone.",
+            describe(sources.observations.files),
+            abs(shift),
+        )
+
+
+def fit_outcome(fitted: Fitted, baselines: Sequence[str] = ()) -> Outcome:
+    """The model, its tables, and its cross-validated error beside the raw model's and the `baselines`'."""
+    model, inputs, training = fitted.model, fitted.inputs, fitted.training
+    samples, result = training.samples.take(training.routine), training.fit
+    forecasts = {model.method: training.held_out.values[training.routine]}
+    if inputs.local is not None:
+        forecasts["raw"] = np.maximum(inputs.local[samples.row], 0)
+    observed = inputs.observed[inputs.time[samples.row]]
+    counts, errors = _errors(forecasts, observed)
+    diagnostics = {
+        "station": model.stations.ids,
+        "method": np.full(inputs.stations, model.method, object),
+        "settings": np.array(result.settings, object),
+        "n": _training_counts(inputs),
+        "distance_km": model.distance_km.round(3),
+        "rmse_raw": errors.get("raw", np.full(inputs.stations, np.nan)),
+        "rmse_cv": errors[model.method],
+        "flag": np.array([flag_text(int(bits)) for bits in result.flags], object),
+        "units": np.full(inputs.stations, model.units, object),
+        "dropped": sum(fitted.dropped.values(), np.zeros(inputs.stations, int)),
+        **{f"dropped_{reason}": counts for reason, counts in sorted(fitted.dropped.items())},
+    }
+    if flagged := list(model.stations.ids[result.flags != 0]):
+        log.warning(
+            "Too little data for a fit of their own, so flagged in the diagnostics: %s.", listing(flagged)
+        )
+
+    for name in baselines:
+        forecasts.setdefault(name, np.maximum(load(name).fit(inputs, samples, {}, Tuning()).held_out, 0))
+    if baselines:
+        counts, errors = _errors(forecasts, observed)
+    return Outcome(
+        tables={
+            "coefficients": partial(coefficients_table, model.stations.ids, result.terms, result.estimates),
+            "diagnostics": partial(column_table, diagnostics),
+        },
+        files={"model.nc": partial(write_model, model)},
+        summaries=(_summary(model, counts, errors),) if counts.any() else (),
+        flags=int(np.bitwise_or.reduce(result.flags)),
+        model=model,
+    )
+
+
+def _training_counts(inputs: Inputs) -> Array:
+    """How many steps have both an observation and a model value at each station."""
+    covered = np.zeros(inputs.observed.shape, bool)
+    if inputs.local is None:
+        covered[inputs.time] = True
+    else:
+        record, station = np.nonzero(np.isfinite(inputs.local))
+        covered[inputs.time[record], station] = True
+    return (covered & np.isfinite(inputs.observed)).sum(axis=0)
+
+
+def _errors(forecasts: dict[str, Array], observed: Array) -> tuple[Array, dict[str, Array]]:
+    """Each station's count of the rows that all forecasts have, and each forecast's RMSE on them."""
+    shared = np.logical_and.reduce([np.isfinite(values) for values in (observed, *forecasts.values())])
+    counts = shared.sum(axis=0)
+    divisor = np.where(counts > 0, counts, np.nan)
+    return counts, {
+        name: np.sqrt(np.sum((values - observed) ** 2, axis=0, where=shared) / divisor)
+        for name, values in forecasts.items()
+    }
+
+
+def _summary(model: Model, counts: Array, errors: dict[str, Array]) -> Summary:
+    scored = counts > 0
+    names = sorted(errors, key=lambda name: errors[name][scored].mean())
+    table = np.array([errors[name][scored] for name in names])
+    columns = {"method": np.array(names, object), "RMSE": table.mean(axis=1)}
+    reference = next((name for name in ("raw", "persistence") if name in errors), None)
+    if reference and errors[reference][scored].any():
+        base = errors[reference][scored]
+        columns[f"gain over {reference}"] = percent(1 - table.mean(axis=1) / base.mean())
+        columns["stations better"] = (table < base).sum(axis=1)
+    units = f" in {model.units}" if model.units else ""
+    title = f"Cross-validated error of {model.variable}{units}, mean of {scored.sum()} stations"
+    return Summary(title, columns)

@@ -1,0 +1,36 @@
+"""`inspect`: what a file holds, as it is understood."""
+
+from pathlib import Path
+from typing import Any
+
+from downscale.data.description import Description
+from downscale.outputs.model_file import describe_model, is_model, read_model
+from downscale.readers.grids import describe_grid
+from downscale.readers.netcdf import is_netcdf, open_netcdf
+from downscale.readers.observations import describe_table
+
+
+def inspect(path: Path, *, timezone: str | None = None, stamp: str | None = None) -> dict[str, Any]:
+    """The facts of a grid, observation, station or model file, as values that JSON can hold."""
+    found = _describe(path, timezone, stamp)
+    counts = {"cells": found.cells, "stations": found.stations}
+    facts = {
+        "file": str(path),
+        "kind": found.kind,
+        "format": found.format,
+        "start": found.start,
+        "end": found.end,
+        "steps": found.steps,
+        "variables": list(found.variables),
+        "units": found.variables,
+        **{name: count for name, count in counts.items() if count is not None},
+    }
+    return facts | {name: value for name, value in found.details.items() if name not in facts}
+
+
+def _describe(path: Path, timezone: str | None, stamp: str | None) -> Description:
+    if not is_netcdf(path):
+        return describe_table(path, timezone=timezone, stamp=stamp)
+    with open_netcdf(path) as file:
+        model = is_model(file)
+    return describe_model(read_model(path)) if model else describe_grid(path)

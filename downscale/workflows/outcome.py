@@ -1,0 +1,49 @@
+"""What a workflow hands back: its files, made only when they are asked for, and a summary."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from downscale.data.arrays import Array
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from downscale.outputs.model_file import Model
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A short table for the terminal."""
+
+    title: str
+    columns: dict[str, Array]
+
+
+def percent(shares: Array, style: str = "+.1%") -> Array:
+    """Shares as text for a summary; empty for NaN."""
+    return np.array(["" if np.isnan(share) else format(share, style) for share in shares], object)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tables: dict[str, Callable[[], "pa.Table"]] = field(default_factory=dict)
+    """By name: `scores` is written as scores.csv."""
+    files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
+    """The writers of all other files, by file name."""
+    summaries: tuple[Summary, ...] = ()
+    flags: int = 0
+    """The bits of every fallback that was used."""
+    model: "Model | None" = None
+
+    def __or__(self, other: "Outcome") -> "Outcome":
+        return Outcome(
+            self.tables | other.tables,
+            self.files | other.files,
+            self.summaries + other.summaries,
+            self.flags | other.flags,
+            self.model or other.model,
+        )

@@ -1,0 +1,296 @@
+"""Match a grid and observations by time and position, giving the arrays that methods take."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+
+from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.clock import floor_time, span, time_text
+from downscale.data.grid import Grid
+from downscale.data.observations import Observations
+from downscale.data.quality import screen
+from downscale.data.units import conversion_factor
+from downscale.errors import InputError, OptionError
+from downscale.methods.daily import day_offsets
+from downscale.methods.inputs import HISTORY_DAYS, Inputs, Sites
+from downscale.options import Options
+from downscale.options.values import duration_text
+from downscale.parallel import Workers
+from downscale.verification.daily import daily_statistic
+from downscale.workflows import covariates, resampling
+from downscale.workflows.matching_units import Units, check_sizes, settle_units
+from downscale.workflows.placing import Placement, place, require_stations, solar_offset, warn_of_left_out
+from downscale.workflows.sources import Sources, celsius, describe
+
+HISTORY = HISTORY_DAYS * DAY
+_SCREENING_MARGIN = 10 * DAY
+"""Quality control looks this far back to tell a stuck sensor."""
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Model and observations on one time axis, in the output's units, before quality control."""
+
+    sources: Sources
+    placement: Placement
+    units: Units
+    inputs: Inputs
+    run_time: Array | None
+    """(records,) when each record's run is issued."""
+    obs_delay: np.timedelta64
+    """How long after a step's end on the axis its observation is known."""
+    statistic: str | None
+    """The rule behind daily values, where the inputs or the options say."""
+    dropped: dict[str, Array]
+    """Rows that each station lost before pairing, by reason."""
+
+    @property
+    def time(self) -> Array:
+        """(records,)"""
+        return self.inputs.origin + self.inputs.time * self.inputs.step
+
+
+def pair(
+    sources: Sources,
+    options: Options,
+    workers: Workers,
+    start: np.datetime64 | None,
+    end: np.datetime64 | None,
+    placement: Placement | None = None,
+    fitted_units: Units | None = None,
+) -> Paired:
+    """Pair the records with `start` ≤ time < `end`. A forecast gives the stations and units of its model."""
+    grid, observations = sources.grid, sources.observations
+    if placement is None:
+        placement = place(observations.stations, grid.cells if grid else None, options.day_offset)
+        if grid:
+            require_stations(placement, observations.stations, grid, observations.files)
+        warn_of_left_out(placement)
+    units = settle_units(sources, options, fitted_units)
+    step = sources.step or _common_step(sources)
+    statistic = _statistic(sources, options) if step == DAY else None
+    observations = _at_stations(observations, placement)
+    factor = conversion_factor(units.observations, units.output, sources.variable, celsius(options))
+    observations = replace(observations, values=observations.values * factor, units=units.output or None)
+    if observations.step < step:
+        observations = _daily_observations(observations, statistic or "mean", placement, options)
+
+    lags = tuple(_steps(lag, step, "--lag") for lag in sources.lags)
+    if grid:
+        factor = conversion_factor(units.grid, units.output, sources.variable, celsius(options))
+        grid = _on_steps(grid, step, statistic or "mean", placement, options, start, end)
+        grid = resampling.converted(grid, factor)
+        time = grid.time
+    else:
+        time = _table_times(sources, start, end)
+    if not len(time):
+        raise InputError(
+            f"{coverage_text(sources)}. Nothing lies {period_text(start, end)}: choose other times."
+        )
+
+    earliest = time.min() - HISTORY - _SCREENING_MARGIN
+    origin = floor_time(max(earliest, min(time.min(), observations.start)), DAY)
+    steps = int((time.max() - origin) // step) + 1
+    inputs = Inputs(
+        origin=origin,
+        step=step,
+        observed=_on_axis(observations.values, observations.start, origin, steps, step),
+        sites=placement.sites,
+        time=(time - origin) // step,
+        lags=lags,
+        radius_km=options.radius,
+    )
+    run_time, obs_delay = None, span(options.obs_delay)
+    if grid:
+        local = covariates.read_columns(grid.field, placement.cell, workers)
+        inputs = replace(inputs, field=grid.field, cells=grid.cells, local=local)
+        if fitted_units is None:
+            check_sizes(inputs.response, local, sources, units)
+    if grid and grid.reference is not None:
+        run_time = grid.reference + span(options.issue_delay)
+        inputs = replace(inputs, run_issued=-((origin - run_time) // step))
+        if step == DAY:  # runs are issued by the UTC clock, and a western day ends after midnight UTC
+            obs_delay = obs_delay + round(-60 * min(0, placement.day_offset.min())) * (HOUR // 60)
+    late = 0 * HOUR if run_time is None else ((origin - run_time) % step).max()
+    inputs = replace(inputs, obs_delay=int(-(-(obs_delay + late) // step)))
+    inputs = _with_covariates(inputs, sources, grid, observations, placement, workers)
+    return Paired(sources, placement, units, inputs, run_time, obs_delay, statistic, observations.dropped)
+
+
+def _common_step(sources: Sources) -> np.timedelta64:
+    """A day if either input is daily, else an hour."""
+    grid = sources.grid
+    if grid and grid.step is not None and grid.step > DAY and (grid.averaged or grid.step > 7 * DAY):
+        raise InputError(
+            f"{describe(grid.files)}: its steps are {grid.step / DAY:g} days apart. "
+            "Give hourly or daily output."
+        )
+    daily_grid = grid is not None and grid.step is not None and grid.step >= DAY
+    return DAY if daily_grid else sources.observations.step
+
+
+def period_text(start: np.datetime64 | None, end: np.datetime64 | None) -> str:
+    limits = [f"{word} {time_text(t)}" for word, t in (("from", start), ("before", end)) if t is not None]
+    return " and ".join(limits) or "in a complete step"
+
+
+def no_pairs(sources: Sources, start: np.datetime64 | None, end: np.datetime64 | None) -> InputError:
+    within = "" if start is None and end is None else f" {period_text(start, end)}"
+    return InputError(
+        f"{coverage_text(sources)}. No valid observation meets a model value{within}: "
+        "give files that overlap, or other times."
+    )
+
+
+def coverage_text(sources: Sources) -> str:
+    parts = [(sources.grid.files, sources.grid.time)] if sources.grid else []
+    parts.append((sources.observations.files, sources.observations.time))
+    return "; ".join(
+        f"{describe(files) or 'The data'} covers {time_text(time.min())} to {time_text(time.max())}"
+        for files, time in parts
+        if len(time)
+    )
+
+
+def _statistic(sources: Sources, options: Options) -> str | None:
+    grid, observations = sources.grid, sources.observations
+    of_grid = grid.statistic if grid else None
+    statistic = options.obs_statistic or observations.statistic or of_grid
+    if grid and of_grid and statistic and of_grid[:4] != statistic[:4] and not options.obs_statistic:
+        raise InputError(
+            f"{describe(grid.files)} holds the daily {of_grid}, but {describe(observations.files)} the daily "
+            f"{statistic}. Give like with like, or say what the observations are with --obs-statistic."
+        )
+    return statistic
+
+
+def _steps(length: timedelta, step: np.timedelta64, flag: str) -> int:
+    if span(length) % step or span(length) > HISTORY:
+        unit = "days" if step == DAY else "hours"
+        raise OptionError(
+            f"{flag} {duration_text(length)}: expected whole {unit}, as the data have, "
+            f"up to {HISTORY_DAYS} days."
+        )
+    return int(span(length) // step)
+
+
+def _at_stations(observations: Observations, placement: Placement) -> Observations:
+    """The observations of the placed stations, in their order; blank for one that has no rows."""
+    position = {name: index for index, name in enumerate(observations.stations.ids)}
+    columns = np.array([position.get(name, -1) for name in placement.stations.ids], int)
+    if np.array_equal(columns, np.arange(len(position))):
+        return observations
+
+    def take(values: Array, blank: float) -> Array:
+        taken = np.full((*values.shape[:-1], len(columns)), blank, values.dtype)
+        taken[..., columns >= 0] = values[..., columns[columns >= 0]]
+        return taken
+
+    return replace(
+        observations,
+        stations=placement.stations,
+        values=take(observations.values, np.nan),
+        covariates={name: take(values, np.nan) for name, values in observations.covariates.items()},
+        dropped={reason: take(counts, 0) for reason, counts in observations.dropped.items()},
+    )
+
+
+def add_counts(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:
+    return {reason: np.add(first.get(reason, 0), second.get(reason, 0)) for reason in first | second}
+
+
+def _daily_observations(
+    hourly: Observations, rule: str, placement: Placement, options: Options
+) -> Observations:
+    """Hourly observations as the daily statistic that the grid holds. Covariates stay hourly."""
+    if not len(hourly.values):
+        return replace(hourly, step=DAY)
+    values, dropped = screen(hourly.values, hourly.variable, hourly.units, HOUR, causal=True)
+    offsets = day_offsets(placement.sites, rule, options.day_offset is not None)
+    dates, values = daily_statistic(values, hourly.start, offsets, rule)
+    start = dates[0] if len(dates) else hourly.start
+    return replace(hourly, start=start, step=DAY, values=values, dropped=add_counts(hourly.dropped, dropped))
+
+
+def _on_steps(
+    grid: Grid,
+    step: np.timedelta64,
+    rule: str,
+    placement: Placement,
+    options: Options,
+    start: np.datetime64 | None,
+    end: np.datetime64 | None,
+) -> Grid:
+    """The grid's records of the period, as hours or days."""
+    hourly = grid.step is not None and grid.step < DAY
+    if hourly or step == HOUR:
+        margins = (None if start is None else start - 2 * DAY, None if end is None else end + 2 * DAY)
+        grid = resampling.to_hours(resampling.between(grid, *margins))
+    if hourly and step == DAY:
+        cells, offset = grid.cells, options.day_offset
+        offsets = solar_offset(cells.longitude) if offset is None else np.full(len(cells), offset)
+        offsets[placement.cell] = placement.day_offset
+        clocks = Sites(cells.latitude, cells.longitude, np.arange(len(cells)), offsets)
+        grid = resampling.to_days(grid, rule, day_offsets(clocks, rule, offset is not None))
+    grid = replace(grid, time=floor_time(grid.time, step), step=step)
+    return resampling.between(grid, start, end)
+
+
+def _table_times(sources: Sources, start: np.datetime64 | None, end: np.datetime64 | None) -> Array:
+    """Without a grid, the steps that have a response or a predictor. Lags alone reach beyond the table."""
+    observations = sources.observations
+    step = observations.step
+    shifted = [(observations.covariates[c.name], c.lag) for c in sources.covariates]
+    shifted = shifted or [(observations.values, lag) for lag in sources.lags[:1]]
+    nearest = min(lag for _, lag in shifted)
+    times = [
+        observations.time[np.isfinite(values).any(axis=1)] + span(lag) // step * step
+        for values, lag in [(observations.values, timedelta(0)), *shifted]
+        if lag <= nearest
+    ]
+    time = np.unique(np.concatenate(times))
+    if not sources.covariates and len(time):
+        time = np.arange(time[0], time[-1] + step, step)
+    time = time if start is None else time[time >= start]
+    return time if end is None else time[time < end]
+
+
+def _on_axis(
+    values: Array, start: np.datetime64, origin: np.datetime64, steps: int, step: np.timedelta64
+) -> Array:
+    """`values`, which begin at `start`, on an axis of `steps` from `origin`."""
+    placed = np.full((steps, values.shape[1]), np.nan)
+    shift = int((start - origin) // step) if len(values) else 0
+    first, last = max(0, shift), min(steps, shift + len(values))
+    if first < last:
+        placed[first:last] = values[first - shift : last - shift]
+    return placed
+
+
+def _with_covariates(
+    inputs: Inputs,
+    sources: Sources,
+    grid: Grid | None,
+    observations: Observations,
+    placement: Placement,
+    workers: Workers,
+) -> Inputs:
+    found: dict[str, Array] = {}
+    for source in sources.covariates:
+        lag = _steps(source.lag, inputs.step, f"--covariate {source.name}@")
+        if grid and source.grid:
+            found |= covariates.from_grid(source, grid, placement.cell, placement.day_offset, workers)
+            continue
+        for name, values in covariates.components(source, observations.covariates[source.name]).items():
+            start = sources.observations.start
+            if sources.observations.step < inputs.step:
+                dates, values = daily_statistic(values, start, placement.day_offset, "mean")
+                start = dates[0] if len(dates) else start
+            start = start + lag * inputs.step
+            found[name] = _on_axis(values, start, inputs.origin, len(inputs.observed), inputs.step)[
+                inputs.time
+            ]
+    if not found:
+        return inputs
+    return replace(inputs, covariates=np.stack(list(found.values()), axis=2), covariate_names=tuple(found))

@@ -1,0 +1,176 @@
+"""Replay the past: fit as if it were then, and forecast through the same code as `predict`."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.clock import span
+from downscale.data.forecasts import Forecast, Replay
+from downscale.methods.contract import Tuning
+from downscale.methods.daily import observed_daily
+from downscale.methods.forecaster import Forecaster, train
+from downscale.methods.inputs import Inputs
+from downscale.methods.table import Choice, choose
+from downscale.options import Options
+from downscale.parallel import Workers
+from downscale.verification import Scores, score_replay
+from downscale.workflows.fit import tuning
+from downscale.workflows.forecasting import Labels, joined, label_prediction, take_samples
+from downscale.workflows.pairing import Paired, add_counts
+from downscale.workflows.periods import Timeline
+from downscale.workflows.schedule import Window, schedule
+from downscale.workflows.settings import daily_request
+from downscale.workflows.sources import celsius
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A scored replay, with the first method's last fit for the report to show."""
+
+    replay: Replay
+    scores: Scores
+    dropped: dict[str, Array]
+    forecaster: Forecaster
+    training: Inputs
+
+
+@dataclass(frozen=True)
+class _Task:
+    """What every window shares."""
+
+    timeline: Timeline
+    live: Timeline
+    """The same, with observations as forecasts saw them."""
+    choices: list[Choice]
+    labels: Labels
+    tuning: Tuning
+    horizon: np.timedelta64 | None
+    no_recent: bool
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """One window's forecasts, a list entry a method."""
+
+    rows: Array
+    forecasts: list[Forecast]
+    daily: list[Forecast]
+    forecaster: Forecaster
+
+
+def baseline_names(options: Options) -> list[str]:
+    return ["raw", "persistence", "kalman"] if options.grid else ["persistence"]
+
+
+def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Workers) -> Replayed | None:
+    """Replay the `chosen` methods and the baselines. None if no window can be both fitted and issued."""
+    reference = options.reference or baseline_names(options)[0]
+    others = dict.fromkeys([reference, *baseline_names(options)])
+    choices = chosen + [choose(label) for label in others if label not in {choice.label for choice in chosen}]
+    plan = schedule(paired, options)
+    timeline = Timeline.of(paired)
+    observed, dropped = timeline.screened(paired.inputs.observed, causal=False)
+    request = daily_request(options, paired, observed)
+    labels = Labels(timeline.variable, timeline.units, paired.placement.stations, request)
+    task = _Task(
+        timeline,
+        timeline.for_forecasts(),
+        choices,
+        labels,
+        tuning(options, workers),
+        plan.horizon,
+        options.no_recent,
+    )
+    work = partial(_replay_window, task)
+    results = (
+        workers.map(work, plan.windows, "Replaying") if len(plan.windows) > 1 else map(work, plan.windows)
+    )
+    done = [(window, piece) for window, piece in zip(plan.windows, results, strict=True) if piece]
+    if not done:
+        return None
+    if len(done) < len(plan.windows):
+        log.warning(
+            "%d windows have nothing to fit or to forecast, and are left out.", len(plan.windows) - len(done)
+        )
+
+    pieces = [piece for _, piece in done]
+    rows = np.concatenate([piece.rows for piece in pieces])
+    scored = observed[paired.inputs.time[rows]]
+    if paired.inputs.local is not None:
+        scored[np.isnan(paired.inputs.local[rows])] = np.nan
+    names = [choice.label for choice in choices]
+    forecasts, window = _by_method(names, [piece.forecasts for piece in pieces])
+    reach = (
+        (forecasts[reference].time - forecasts[reference].issued).max()
+        + paired.inputs.step
+        + paired.obs_delay
+    )
+    result = Replay(
+        forecasts=forecasts,
+        observed=scored,
+        window=window,
+        reference=reference,
+        chosen=tuple(choice.label for choice in chosen),
+        protocol=plan.protocol + " No observation after the training period was used." * options.no_recent,
+        perfect_weather=any(c.grid is None and span(c.lag) < reach for c in paired.sources.covariates),
+    )
+    if request.rule:
+        forecasts, window = _by_method(names, [piece.daily for piece in pieces])
+        dates = forecasts[reference].time
+        days = observed_daily(
+            observed, paired.inputs, dates, request.rule, request.ppb_per_unit, request.fixed_offset
+        )
+        result = replace(result, daily=replace(result, forecasts=forecasts, observed=days, window=window))
+    last, piece = done[-1]
+    training = timeline.training(last.since, last.until)
+    assert training is not None
+    scores = score_replay(result, celsius=celsius(options))
+    return Replayed(result, scores, add_counts(paired.dropped, dropped), piece.forecaster, training[0])
+
+
+def _by_method(names: list[str], windows: list[list[Forecast]]) -> tuple[dict[str, Forecast], Array]:
+    """Each method's forecasts of all windows, and the window of each sample."""
+    forecasts = {name: joined([window[index] for window in windows]) for index, name in enumerate(names)}
+    return forecasts, np.repeat(np.arange(len(windows)), [len(window[0].time) for window in windows])
+
+
+def _replay_window(task: _Task, window: Window) -> _Piece | None:
+    rule, horizon = task.labels.request.rule, task.horizon
+    # A local day that begins within the horizon may end beyond it.
+    overhang = rule is not None and horizon is not None and task.timeline.inputs.step < DAY
+    issues = task.live.issues(window.issues, horizon + DAY if overhang and horizon else horizon)
+    period = task.timeline.training(window.since, window.until)
+    if period is None or not len(issues):
+        return None
+    inputs, samples = task.live.view(issues, window.until if task.no_recent else None)
+    time: Array = inputs.origin + inputs.time[samples.row] * inputs.step
+    within = np.flatnonzero(time - issues.issued < horizon) if overhang else np.arange(len(issues))
+    if not len(within):
+        return None
+
+    forecasts, days, forecasters = [], [], []
+    for choice in task.choices:
+        forecaster = train(choice, period[0], task.tuning, [rule] if rule else ()).forecaster
+        prediction = forecaster.predict(inputs, samples)
+        forecast, daily = label_prediction(
+            forecaster, inputs, samples, issues.issued, prediction, task.labels
+        )
+        forecasters.append(forecaster)
+        forecasts.append(take_samples(forecast, within) if overhang else forecast)
+        if daily:
+            days.append(_days_within(daily, horizon) if overhang and horizon else daily)
+    return _Piece(issues.samples.row[within], forecasts, days, forecasters[0])
+
+
+def _days_within(daily: Forecast, horizon: np.timedelta64) -> Forecast:
+    """Keep each station's days whose noon lies within the horizon."""
+    assert daily.day_offset is not None
+    noon = ((daily.time - daily.issued) / HOUR + 12)[:, None] - daily.day_offset
+    inside = noon < horizon / HOUR
+    kept = replace(daily, value=np.where(inside, daily.value, np.nan))
+    return take_samples(kept, np.flatnonzero(inside.any(axis=1)))
