@@ -1,0 +1,163 @@
+"""Daily statistics of a forecast, corrected in their own right, with intervals and probabilities."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from downscale.data.arrays import DAY, Array
+from downscale.errors import InputError
+from downscale.methods.baselines_history import spread_out
+from downscale.methods.contract import Prediction, State
+from downscale.methods.daily_correction import Correction, fit_correction
+from downscale.methods.daily_days import Days, forecast_days
+from downscale.methods.inputs import Inputs, Samples, Sites
+from downscale.methods.intervals import exceedance_probability, flagged_scale, stand_in_errors
+from downscale.methods.intervals_spread import Cases, Spread, fit_spread
+from downscale.methods.intervals_variability import Variability
+from downscale.verification.daily import as_reported, daily_statistic, exceeded_from
+
+__all__ = [
+    "DailyPrediction",
+    "day_offsets",
+    "exceedance_probability",
+    "fit_daily",
+    "observed_daily",
+    "predict_daily",
+]
+
+_CET = 1.0
+_MOST_STATION_DAYS = 8_000
+_FEWEST_ISSUES = 40
+
+
+class DailyPrediction(NamedTuple):
+    """A row for each issue and local date that some station has; NaN where a station's day is not covered."""
+
+    issued: Array
+    """(days,) steps."""
+    date: Array
+    """(days,) 00:00 of the local date."""
+    value: Array
+    lower: Array
+    upper: Array
+    raw: Array
+    probability: Array
+    """All NaN without a threshold."""
+    flags: Array
+
+
+def day_offsets(sites: Sites, rule: str, fixed_offset: bool = False) -> Array:
+    """(stations,) hours from UTC to the clock that cuts the days: CET for `mda8-eu`, unless fixed."""
+    if rule == "mda8-eu" and not fixed_offset:
+        return np.full(len(sites.day_offset), _CET)
+    return np.nan_to_num(sites.day_offset)
+
+
+def fit_daily(
+    inputs: Inputs,
+    samples: Samples,
+    held_out: Array,
+    *,
+    rules: Sequence[str],
+    correct: bool,
+    fixed_offset: bool = False,
+) -> State:
+    """Learn each rule's errors from out-of-fold forecasts and, if `correct`, how to reduce them."""
+    rows = _some_issues(inputs, samples)
+    samples, held_out = samples.take(rows), held_out[rows]
+    variability = Variability(inputs)
+    state = {"usual": variability.usual()}
+    measures, issue = variability.before(samples, state["usual"].values)
+    unflagged = np.zeros(held_out.shape, np.uint16)
+    for prefix, rule in {_prefix(inputs, rule): rule for rule in rules}.items():
+        offsets = day_offsets(inputs.sites, rule, fixed_offset)
+        days = forecast_days(inputs, samples, held_out, unflagged, rule, offsets)
+        observed = observed_daily(inputs.observed, inputs, _dates(inputs, days), rule, None, fixed_offset)
+        expected = days.value
+        if correct:
+            correction = fit_correction(days.value, observed)
+            state |= correction.to_state(prefix)
+            expected = correction.expected(days.value)
+        cases = Cases(expected, measures, issue[days.first], days.lead_hours)
+        independence = len(np.unique(days.date)) / max(len(days.date), 1)
+        state |= fit_spread(observed - expected, cases, independence).to_state(prefix)
+        state[f"{prefix}stand_ins"] = stand_in_errors(observed, expected, days.raw)
+    return state
+
+
+def predict_daily(
+    state: State,
+    inputs: Inputs,
+    samples: Samples,
+    prediction: Prediction,
+    *,
+    rule: str,
+    threshold: float | None,
+    ppb_per_unit: float | None,
+    fixed_offset: bool = False,
+) -> DailyPrediction:
+    """The daily statistic of each issue's forecast, at the rule's precision."""
+    prefix = _prefix(inputs, rule)
+    if f"{prefix}quantiles" not in state:
+        raise InputError(
+            f"The model was not fitted for the daily rule {rule}. Fit it again with --daily {rule}."
+        )
+    days = forecast_days(inputs, samples, *prediction, rule, day_offsets(inputs.sites, rule, fixed_offset))
+    expected = value = days.value
+    if correction := Correction.from_state(state, prefix):
+        expected, value = correction.expected(days.value), correction.with_peaks(days.value)
+
+    spread = Spread.from_state(state, prefix)
+    measures, issue = Variability(inputs).before(samples, state["usual"].values)
+    cases = Cases(expected, measures, issue[days.first], days.lead_hours)
+    scale = flagged_scale(spread, cases, days.flags, state[f"{prefix}stand_ins"].values)
+    lower, upper = spread.interval(expected, scale)
+    probability = np.full(value.shape, np.nan)
+    if threshold is not None:
+        probability = spread.probability(expected, scale, exceeded_from(threshold, rule, ppb_per_unit))
+    value, lower, upper, raw = (
+        as_reported(values, rule, ppb_per_unit)
+        for values in (value, np.minimum(lower, value), np.maximum(upper, value), days.raw)
+    )
+    issued = samples.issued[days.first]
+    return DailyPrediction(issued, _dates(inputs, days), value, lower, upper, raw, probability, days.flags)
+
+
+def observed_daily(
+    observed: Array,
+    inputs: Inputs,
+    dates: Array,
+    rule: str,
+    ppb_per_unit: float | None,
+    fixed_offset: bool = False,
+) -> Array:
+    """(dates, stations) the statistic of (steps, stations) observations on the axis of `inputs`."""
+    if inputs.step == DAY:
+        start, statistics = inputs.origin, as_reported(observed, rule, ppb_per_unit)
+    else:
+        offsets = day_offsets(inputs.sites, rule, fixed_offset)
+        days, statistics = daily_statistic(observed, inputs.origin, offsets, rule, ppb_per_unit=ppb_per_unit)
+        start = days[0]
+    rows = (dates - start) // DAY
+    inside = (rows >= 0) & (rows < len(statistics))
+    found = np.full((len(dates), observed.shape[1]), np.nan)
+    found[inside] = statistics[rows[inside]]
+    return found
+
+
+def _some_issues(inputs: Inputs, samples: Samples) -> Array:
+    """The samples of as many whole issues as a fit needs."""
+    issues, issue = np.unique(samples.issued, return_inverse=True)
+    station_days = max(len(samples) * inputs.stations / inputs.steps_per_day, 1)
+    most = max(_FEWEST_ISSUES, int(len(issues) * _MOST_STATION_DAYS / station_days))
+    return np.flatnonzero(np.isin(issue, spread_out(len(issues), most)))
+
+
+def _prefix(inputs: Inputs, rule: str) -> str:
+    """Daily values already are their statistic, so all rules share one fit."""
+    return "day_" if inputs.step == DAY else f"{rule.replace('-', '_')}_"
+
+
+def _dates(inputs: Inputs, days: Days) -> Array:
+    return inputs.origin + days.date * DAY

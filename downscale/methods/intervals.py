@@ -1,0 +1,103 @@
+"""90% intervals and exceedance probabilities for any method, from its out-of-fold errors."""
+
+import numpy as np
+
+from downscale.data.arrays import HOUR, Array
+from downscale.data.flags import Flag
+from downscale.methods.baselines_history import spread_out
+from downscale.methods.contract import Prediction, State, Variable
+from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.intervals_spread import LEAD_HOURS, Cases, Spread, fit_spread
+from downscale.methods.intervals_variability import Variability
+
+_LEAST_WIDENING = {
+    Flag.STALE_OBS: 1.05,
+    Flag.NO_RECENT: 1.1,
+    Flag.POOLED: 1.1,
+    Flag.FALLBACK_LINEAR: 1.2,
+    Flag.FALLBACK_RAW: 1.3,
+    Flag.FALLBACK_MEAN: 1.3,
+    Flag.OUT_OF_RANGE: 1.5,
+}
+_FEWEST_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 12_000, 120, 500
+_INDEPENDENT_A_DAY = 3
+
+
+def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
+    """Learn the distribution of the errors of the (samples, stations) out-of-fold forecasts."""
+    most = np.clip(len(inputs.time) // 4, _FEWEST_SAMPLES, _MOST_SAMPLES)
+    rows = spread_out(len(samples), max(most, _FEWEST_VALUES // inputs.stations))
+    samples, value = samples.take(rows), held_out[rows].astype(float)
+    time = inputs.time[samples.row]
+    observed = inputs.observed[time]
+    variability = Variability(inputs)
+    usual = variability.usual()
+    cases = Cases(value, *variability.before(samples, usual.values), _lead_hours(inputs, samples))
+    day = inputs.steps_per_day
+    independence = len(np.unique(time * min(day, _INDEPENDENT_A_DAY) // day)) / max(len(time), 1)
+    spread = fit_spread(observed - value, cases, independence)
+    raw = np.full(value.shape, np.nan) if inputs.local is None else inputs.local[samples.row]
+    return spread.to_state() | {"usual": usual, "stand_ins": stand_in_errors(observed, value, raw)}
+
+
+def predict_intervals(
+    state: State, inputs: Inputs, samples: Samples, prediction: Prediction
+) -> tuple[Array, Array]:
+    """The (samples, stations) lower and upper ends, which hold the forecast and are never negative."""
+    spread, scale = _error_scale(state, inputs, samples, prediction)
+    return spread.interval(prediction.values, scale)
+
+
+def exceedance_probability(
+    interval_state: State, inputs: Inputs, samples: Samples, prediction: Prediction, threshold: float
+) -> Array:
+    """(samples, stations) the chance that the observation exceeds `threshold`."""
+    spread, scale = _error_scale(interval_state, inputs, samples, prediction)
+    return spread.probability(prediction.values, scale, threshold)
+
+
+def stand_in_errors(observed: Array, value: Array, raw: Array) -> Variable:
+    """How many times the forecast's error that of the raw model is, and that of the station's mean."""
+    present = np.isfinite(observed)
+    mean = np.sum(observed, axis=0, where=present) / np.maximum(present.sum(axis=0), 1)
+    own = np.abs(observed - value)
+    ratios = []
+    for stand_in in raw, mean:
+        other = np.abs(observed - stand_in)
+        both = np.isfinite(own + other)
+        total = own[both].sum()
+        ratios.append(other[both].sum() / total if total > 0 else 1.0)
+    return Variable(
+        ("stand_in",), np.array(ratios), "error of the raw model and of the mean over the method's"
+    )
+
+
+def flagged_scale(spread: Spread, cases: Cases, flags: Array, stand_ins: Array) -> Array:
+    """The error scale, wider where `flags` say that a forecast is not the one whose errors were learnt."""
+    scale = spread.scale(cases)
+    flagged = np.nonzero(flags & np.uint16(sum(_LEAST_WIDENING)))
+    bits, lead = flags[flagged], np.broadcast_to(cases.lead_hours, flags.shape)[flagged]
+    # Without fresh observations a forecast is as good as one made long before.
+    to_longest = spread.lead_factor[-1] / np.interp(lead, LEAD_HOURS, spread.lead_factor)
+    widening = np.where(bits & ~np.uint16(Flag.POOLED | Flag.OUT_OF_RANGE), to_longest, 1.0)
+    least = np.ones(len(bits))
+    for flag, factor in _LEAST_WIDENING.items():
+        least[bits & np.uint16(flag) > 0] = factor
+    widening *= least
+    for flag, ratio in zip((Flag.FALLBACK_RAW, Flag.FALLBACK_MEAN), stand_ins, strict=True):
+        np.maximum(widening, ratio, out=widening, where=bits & np.uint16(flag) > 0)
+    scale[flagged] *= widening
+    return scale
+
+
+def _error_scale(
+    state: State, inputs: Inputs, samples: Samples, prediction: Prediction
+) -> tuple[Spread, Array]:
+    spread = Spread.from_state(state)
+    variability, issue = Variability(inputs).before(samples, state["usual"].values)
+    cases = Cases(prediction.values, variability, issue, _lead_hours(inputs, samples))
+    return spread, flagged_scale(spread, cases, prediction.flags, state["stand_ins"].values)
+
+
+def _lead_hours(inputs: Inputs, samples: Samples) -> Array:
+    return (inputs.time[samples.row] - samples.issued)[:, None] * (inputs.step / HOUR)

@@ -1,0 +1,192 @@
+"""The distribution of a forecast's error: a scale for each case, times one shape for all.
+
+    scale = station factor × lead factor × (weights · [forecast, the station's usual and recent variability])
+
+Every weight is positive, so the scale grows with the forecast, and it follows a change of season or units.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.methods.baselines_history import spread_out
+from downscale.methods.contract import State, Variable
+
+COVERAGE = 0.9
+
+LEAD_HOURS = np.array([0.0, 2, 5, 11, 24, 48, 72, 96, 120, 168, 240])
+"""The leads at which the lead factor is stored."""
+
+_LOGITS = np.log(19) * np.arange(-14, 15) / 8
+"""Where the shape's quantiles are stored: 0.6% to 99.4%, with 5% and 95% among them."""
+
+_LOGISTIC = _LOGITS / np.log(4)
+"""The quantiles of a logistic shape with a mean absolute value of 1."""
+
+_WEIGHT_CASES = 6000
+_WEIGHT_ROUNDS = 25
+_STATION_PRIOR = 30
+_LEAD_PRIOR = 30
+_SHAPE_PRIOR = 30
+_UNSEEN_STATION = 1.15
+
+
+class Cases(NamedTuple):
+    """What the scale depends on."""
+
+    value: Array
+    """(cases, stations) the forecast."""
+    variability: Array
+    """(measures, issues, stations), in the forecast's units."""
+    issue: Array
+    """(cases,) each case's place in `variability`."""
+    lead_hours: Array
+    """(cases, 1) or (cases, stations)."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The distribution of observed minus forecast."""
+
+    weights: Array
+    station_factor: Array
+    lead_factor: Array
+    quantiles: Array
+
+    def scale(self, cases: Cases) -> Array:
+        """(cases, stations) the expected absolute error."""
+        variable = np.tensordot(self.weights[1:], cases.variability, axes=1)
+        scale = variable[cases.issue] + self.weights[0] * np.abs(cases.value)
+        scale *= np.where(np.isnan(self.station_factor), _UNSEEN_STATION, self.station_factor)
+        scale *= np.interp(cases.lead_hours, LEAD_HOURS, self.lead_factor)
+        return scale
+
+    def interval(self, value: Array, scale: Array) -> tuple[Array, Array]:
+        """The interval that holds `value`: equal tails, unless a biased forecast would lie outside them."""
+        below = _expit(np.interp(0, self.quantiles, _LOGITS))
+        tail = np.clip(np.clip((1 - COVERAGE) / 2, below - COVERAGE, below), 0.01, 0.99 - COVERAGE)
+        shares = np.array([tail, tail + COVERAGE])
+        low, high = np.interp(np.log(shares / (1 - shares)), _LOGITS, self.quantiles)
+        return np.maximum(value + min(low, 0) * scale, 0), value + max(high, 0) * scale
+
+    def probability(self, value: Array, scale: Array, level: float) -> Array:
+        """The chance of an observation above `level`. Past the stored quantiles the tails are exponential."""
+        quantiles, far = self.quantiles, 10
+        below, above = quantiles[0] - quantiles[6], quantiles[-1] - quantiles[-7]
+        knots = np.concatenate([[quantiles[0] + far * below], quantiles, [quantiles[-1] + far * above]])
+        end = _LOGITS[-1] + far * (_LOGITS[6] - _LOGITS[0])
+        return _expit(-np.interp((level - value) / scale, knots, [-end, *_LOGITS, end]))
+
+    def to_state(self, prefix: str = "") -> State:
+        return {
+            prefix + name: Variable((dimension,), getattr(self, name), description)
+            for name, (dimension, description) in _STORED.items()
+        }
+
+    @classmethod
+    def from_state(cls, state: State, prefix: str = "") -> "Spread":
+        return cls(*(state[prefix + field.name].values for field in fields(cls)))
+
+
+_STORED = {
+    "weights": (
+        "scale_term",
+        "weights of the forecast and of the measures of variability in the error scale",
+    ),
+    "station_factor": ("station", "each station's factor on the error scale"),
+    "lead_factor": ("scale_lead", f"factor on the error scale at leads of {LEAD_HOURS.tolist()} hours"),
+    "quantiles": ("error_quantile", "quantiles of error over scale, at evenly spaced log odds"),
+}
+
+
+def fit_spread(errors: Array, cases: Cases, independence: float = 1.0) -> Spread:
+    """Fit (cases, stations) errors, NaN where unknown. One is worth `independence` of a separate day's."""
+    row, station = np.nonzero(np.isfinite(errors) & np.isfinite(cases.value))
+    error = errors[row, station]
+    size = np.abs(error)
+    some = spread_out(len(row), _WEIGHT_CASES)
+    terms = np.vstack(
+        [
+            np.abs(cases.value[row[some], station[some]]),
+            cases.variability[:, cases.issue[row[some]], station[some]],
+        ]
+    )
+    spread = Spread(
+        _weights(terms, size[some]), np.ones(errors.shape[1]), np.ones(len(LEAD_HOURS)), _LOGISTIC
+    )
+    scale = spread.scale(cases)[row, station]
+
+    lead = np.broadcast_to(cases.lead_hours, errors.shape)[row, station]
+    lead_factor = _lead_factor(size / scale, lead, independence)
+    scale *= np.interp(lead, LEAD_HOURS, lead_factor)
+
+    station_factor, others = _station_factor(size / scale, station, errors.shape[1], independence)
+    quantiles = _quantiles(error / (scale * others), independence)
+    return replace(spread, station_factor=station_factor, lead_factor=lead_factor, quantiles=quantiles)
+
+
+def _weights(terms: Array, size: Array) -> Array:
+    """Positive weights of (terms, cases) for the absolute errors, by multiplicative updates.
+
+    The updates start from equal shares and stop early, which keeps terms that say much the same in balance.
+    """
+    start = np.full(len(terms), 1 / len(terms))
+    if not len(size):
+        return start
+    means = terms.mean(axis=1)
+    used = means > 0
+    terms = terms[used] / means[used, None]
+    shares = start[used] * max(size.mean(), 1e-6 * means.max())
+    for _ in range(_WEIGHT_ROUNDS if size.any() else 0):
+        inverse = 1 / (shares @ terms)
+        shares = shares * (terms @ (size * inverse**2)) / (terms @ inverse)
+    weights = np.zeros(len(start))
+    weights[used] = np.maximum(shares, 0.01 * shares.sum()) / means[used]
+    return weights
+
+
+def _lead_factor(size: Array, lead: Array, independence: float) -> Array:
+    """The mean size at each of `LEAD_HOURS`, made never to fall; level beyond the leads that were seen."""
+    nearest = np.searchsorted((LEAD_HOURS[1:] + LEAD_HOURS[:-1]) / 2, lead)
+    count = np.bincount(nearest)
+    seen = np.flatnonzero(count)
+    if not len(seen):
+        return np.ones(len(LEAD_HOURS))
+    weight = count[seen] * independence + _LEAD_PRIOR
+    total = np.bincount(nearest, size)[seen] * independence + _LEAD_PRIOR
+    centres = np.bincount(nearest, lead)[seen] / count[seen]
+    return np.interp(LEAD_HOURS, centres, _rising(total, weight))
+
+
+def _rising(total: Array, weight: Array) -> Array:
+    """Isotonic regression of `total / weight`: at each place, the largest of the smallest means of runs."""
+    totals, weights = np.append(0, total.cumsum()), np.append(0, weight.cumsum())
+    runs = np.triu(np.ones((len(total), len(total)), bool))
+    means = (totals[1:] - totals[:-1, None]) / np.where(runs, weights[1:] - weights[:-1, None], 1)
+    smallest = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+    return np.max(smallest, axis=0, where=runs, initial=0)
+
+
+def _station_factor(size: Array, station: Array, stations: int, independence: float) -> tuple[Array, Array]:
+    """Each station's mean size, shrunk to 1 (NaN with no error), and the same without each case itself."""
+    count = np.bincount(station, minlength=stations)
+    weight = count * independence + _STATION_PRIOR
+    total = np.bincount(station, size, stations) * independence + _STATION_PRIOR
+    others = (total[station] - size * independence) / (weight[station] - independence)
+    return np.where(count > 0, total / weight, np.nan), others
+
+
+def _quantiles(standard: Array, independence: float) -> Array:
+    """The shape: the errors' quantiles, drawn to a logistic shape and widened while the errors are few."""
+    count = len(standard) * independence
+    if not count:
+        return 2 * _LOGISTIC
+    found = np.interp(_expit(_LOGITS) * (len(standard) + 1) - 1, np.arange(len(standard)), np.sort(standard))
+    trust = count / (count + _SHAPE_PRIOR)
+    return (trust * found + (1 - trust) * _LOGISTIC) * (1 + 2 / (count + 1))
+
+
+def _expit(logits: Array) -> Array:
+    return 1 / (1 + np.exp(-logits))

@@ -1,0 +1,67 @@
+"""How much a station varies: usually, and in the weeks before an issue."""
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.methods.baselines_history import model_errors
+from downscale.methods.contract import Variable
+from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
+
+_HALF_LIFE_DAYS = 5
+_USUAL_WORTH_DAYS = 1.0
+_HOURS_APART = 3
+
+
+class Variability:
+    """Two measures by day: the observations' change since the day before, and their distance from the model.
+
+    They are taken from whole UTC days, every third hour, so that they cost little and depend on no origin.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._day = day = inputs.steps_per_day
+        stride = _HOURS_APART if day % _HOURS_APART == 0 else 1
+        per_day, days = day // stride, len(inputs.observed) // day
+        steps = slice(0, days * day, stride)
+        observed = inputs.observed[steps]
+        sizes = np.full((2, *observed.shape), np.nan, np.float32)
+        sizes[0, per_day:] = observed[per_day:] - observed[: len(observed) - per_day]
+        if inputs.local is not None:
+            sizes[1] = model_errors(inputs, steps)
+        sizes = np.abs(sizes, out=sizes).reshape(2, days, per_day, inputs.stations)
+        present = np.isfinite(sizes)
+        self._totals = np.fmax(sizes, 0, out=sizes).sum(axis=2) / np.float64(per_day)
+        self._weights = present.sum(axis=2, dtype=np.uint16) / per_day
+        self._observed = inputs.observed
+
+    def usual(self) -> Variable:
+        """(stations, 2) the means over all days, drawn to the network's. Always positive."""
+        total, weight = self._totals.sum(axis=1), self._weights.sum(axis=1)
+        network = total.sum(axis=1) / np.maximum(weight.sum(axis=1), 1e-9)
+        if not network.all():
+            level = np.fmax.reduce(np.abs(self._observed), axis=None, initial=0) / 4
+            network[network == 0] = network.max() or level or 1.0
+        means = (total + _USUAL_WORTH_DAYS * network[:, None]) / (weight + _USUAL_WORTH_DAYS)
+        return Variable(
+            ("station", "variability"),
+            means.T,
+            "mean absolute change of the observations in a day, and their mean distance from the model",
+        )
+
+    def before(self, samples: Samples, usual: Array) -> tuple[Array, Array]:
+        """The usual change and both recent measures, (3, issues, stations), and each sample's issue.
+
+        Where recent observations are few, the recent measures tend to the usual ones.
+        """
+        usual = np.where(np.isnan(usual), np.nanmean(usual, axis=0), usual).T[:, None]
+        first = np.flatnonzero(np.diff([samples.issued, samples.known], prepend=np.nan).any(axis=0))
+        issued, known = samples.issued[first, None], samples.known[first, None]
+        day = np.arange(self._totals.shape[1])
+        usable = ((day + 1) * self._day <= known) & ((day - 1 + HISTORY_DAYS) * self._day >= issued)
+        age = np.where(usable, issued / self._day - (day + 1), np.inf)
+        decay = 0.5 ** (age / _HALF_LIFE_DAYS)
+        recent = (decay @ self._totals + _USUAL_WORTH_DAYS * usual) / (
+            decay @ self._weights + _USUAL_WORTH_DAYS
+        )
+        measures = np.concatenate([np.broadcast_to(usual[:1], recent[:1].shape), recent])
+        return measures, np.searchsorted(first, np.arange(len(samples)), side="right") - 1
