@@ -57,7 +57,8 @@ class Destination:
             self._refuse_special(self.folder / name)
         if existing and not self.overwrite:
             raise OutputError(
-                f"{self.folder / existing[0]} exists already. Add --overwrite to replace it, or choose another --out."
+                f"{self.folder / existing[0]} exists already. "
+                "Add --overwrite to replace it, or choose another --out."
             )
         return existing
 

@@ -10,9 +10,9 @@ It takes the lock by renaming `.downscale-<job>` to `.downscale-lock`, which fai
 job. It commits and unlocks in one step, by renaming `<job>` out again. So whatever lies in the lock is
 unfinished, and holds all that is needed to undo it.
 
-Only `rename` has to be atomic, so this works on cluster file systems without `flock`. A dead job is taken over
-by renaming its folder. Every move of a job passes through that folder, so a job that was wrongly given up
-for dead can't touch the outputs again: it fails.
+Only `rename` has to be atomic, so this works on cluster file systems without `flock`. A dead job is taken
+over by renaming its folder. Every move of a job passes through that folder, so a job that was wrongly given
+up for dead can't touch the outputs again: it fails.
 """
 
 import errno
@@ -37,7 +37,7 @@ _JOB = re.compile(r"(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-[0-9a-f]{8}
 
 
 class Swap:
-    """One job's replacement of files in `folder`. Leaving the `with` block undoes all that is not committed."""
+    """One job's replacement of files in `folder`. Leaving the `with` block undoes what is not committed."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -45,14 +45,17 @@ class Swap:
         self._home = folder / (PREFIX + self._job)
         self._lock = folder / LOCK
         self._held = self._lock / self._job
+        self._prepared = False
 
     def __enter__(self) -> "Swap":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         try:
             if self._held.exists():
                 self._undo()
+            elif self._prepared and isinstance(error, FileNotFoundError) and not self._home.exists():
+                raise OSError("this job stalled, and another has taken its place") from error
         finally:
             shutil.rmtree(self._home, ignore_errors=True)
 
@@ -60,6 +63,7 @@ class Swap:
         """Make the folder into which the new files are to be written."""
         for part in ("new", "plan", "old"):
             (self._home / self._job / part).mkdir(parents=True)
+        self._prepared = True
         return self._home / self._job / "new"
 
     def lock(self) -> None:
@@ -75,7 +79,7 @@ class Swap:
                 return
 
     def commit(self, written: Iterable[str], existing: Iterable[str]) -> None:
-        """Move the `existing` files out, then the `written` ones in, so that two runs never stand together."""
+        """Move the `existing` files out, then the `written` ones in, so that two runs never mix."""
         incoming, outgoing = list(written), list(existing)
         if len({*incoming, *outgoing}) > 1:  # a lone file is replaced in one step, and is never absent
             for name in incoming:

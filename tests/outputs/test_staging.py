@@ -42,7 +42,10 @@ def write(path):
 destination = Destination(Path(folder), names, overwrite=True, inputs=[])
 sys.addaudithook(hook)
 try:
-    destination.check() if action == "check" else destination.write({n: write for n in names if n != "stale.csv"})
+    if action == "check":
+        destination.check()
+    else:
+        destination.write({name: write for name in names if name != "stale.csv"})
 except OutputError as error:
     sys.exit(str(error))
 """

@@ -159,7 +159,7 @@ import sys, pathlib, numpy as np
 from downscale.outputs.tables import *
 from tests.outputs.examples import *
 other = column_table({"a": np.array(["x"]), "b": np.array([True])})
-for table in forecast_table(make_forecast()), forecast_table(make_daily()), predictions_table(make_replay()), other:
+for table in *map(forecast_table, [make_forecast(), make_daily()]), predictions_table(make_replay()), other:
     write_csv(table, pathlib.Path(sys.argv[1]))
 assert "pandas" not in sys.modules
 """
