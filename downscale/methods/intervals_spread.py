@@ -26,7 +26,9 @@ _LOGISTIC = _LOGITS / np.log(4)
 """The quantiles of a logistic shape with a mean absolute value of 1."""
 
 _WEIGHT_CASES = 6000
-_WEIGHT_ROUNDS = 25
+_WEIGHT_ROUNDS = 4
+_WEIGHT_PRIOR = 10
+_LEAST_SHARE = 0.02
 _STATION_PRIOR = 30
 _LEAD_PRIOR = 30
 _SHAPE_PRIOR = 30
@@ -114,7 +116,10 @@ def fit_spread(errors: Array, cases: Cases, independence: float = 1.0) -> Spread
         ]
     )
     spread = Spread(
-        _weights(terms, size[some]), np.ones(errors.shape[1]), np.ones(len(LEAD_HOURS)), _LOGISTIC
+        _weights(terms, size[some], len(row) * independence),
+        np.ones(errors.shape[1]),
+        np.ones(len(LEAD_HOURS)),
+        _LOGISTIC,
     )
     scale = spread.scale(cases)[row, station]
 
@@ -127,24 +132,32 @@ def fit_spread(errors: Array, cases: Cases, independence: float = 1.0) -> Spread
     return replace(spread, station_factor=station_factor, lead_factor=lead_factor, quantiles=quantiles)
 
 
-def _weights(terms: Array, size: Array) -> Array:
-    """Positive weights of (terms, cases) for the absolute errors, by multiplicative updates.
-
-    The updates start from equal shares and stop early, which keeps terms that say much the same in balance.
-    """
-    start = np.full(len(terms), 1 / len(terms))
+def _weights(terms: Array, size: Array, independent: float) -> Array:
+    """Positive weights of (terms, cases) for absolute errors: a gamma regression, drawn to equal shares."""
+    weights = np.full(len(terms), 1 / len(terms))
     if not len(size):
-        return start
+        return weights
     means = terms.mean(axis=1)
-    used = means > 0
-    terms = terms[used] / means[used, None]
-    shares = start[used] * max(size.mean(), 1e-6 * means.max())
-    for _ in range(_WEIGHT_ROUNDS if size.any() else 0):
-        inverse = 1 / (shares @ terms)
-        shares = shares * (terms @ (size * inverse**2)) / (terms @ inverse)
-    weights = np.zeros(len(start))
-    weights[used] = np.maximum(shares, 0.01 * shares.sum()) / means[used]
-    return weights
+    means[means == 0] = means.max()
+    if not size.any():
+        return 1e-6 * weights
+    terms, target = terms / means[:, None], size / size.mean()
+    shares, penalty = weights, _WEIGHT_PRIOR * len(size) / min(independent, len(size))
+    for _ in range(_WEIGHT_ROUNDS):
+        weighted = terms / (shares @ terms) ** 2
+        gram = weighted @ terms.T + penalty * np.eye(len(terms))
+        shares = _solve_above(gram, weighted @ target + penalty * weights, _LEAST_SHARE)
+    return shares * size.mean() / means
+
+
+def _solve_above(gram: Array, moments: Array, floor: float) -> Array:
+    """Solve normal equations, holding at `floor` one by one the terms that would fall below it."""
+    solution, free = np.linalg.solve(gram, moments), np.ones(len(moments), bool)
+    while solution.min() < floor:
+        free[solution.argmin()] = False
+        solution[:] = floor
+        solution[free] += np.linalg.solve(gram[free][:, free], (moments - gram @ solution)[free])
+    return solution
 
 
 def _lead_factor(size: Array, lead: Array, independence: float) -> Array:
