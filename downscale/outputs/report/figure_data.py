@@ -6,12 +6,13 @@ from downscale.data.arrays import HOUR
 from downscale.methods.pca import Pca
 from downscale.outputs.report.content import ReportContent
 from downscale.outputs.report.mesh import Mesh, western_edge
+from downscale.outputs.report.outlines import outlines
 from downscale.outputs.report.packing import levels, plain
 from downscale.outputs.report.results import Results, rows_of
 from downscale.outputs.report.wording import pollutant_label
 from downscale.verification.scores import Table
 
-MOST_PATTERNS = 4
+MOST_PATTERNS = 3
 
 _SCATTER_BINS = 60
 _SCATTER_PAIRS = 1_000_000
@@ -23,6 +24,8 @@ Data = dict[str, object]
 def figure_data(content: ReportContent, results: Results, mesh: Mesh | None) -> Data:
     stations = results.forecast.stations
     longitude = np.r_[stations.longitude, content.cells.longitude if content.cells else []]
+    latitude = np.r_[stations.latitude, content.cells.latitude if content.cells else []]
+    west = western_edge(longitude)
     events = results.daily or results
     return {
         "pollutant": pollutant_label(results.forecast.variable),
@@ -35,7 +38,8 @@ def figure_data(content: ReportContent, results: Results, mesh: Mesh | None) -> 
         "ids": results.ids,
         "north": plain(stations.latitude),
         "east": plain(stations.longitude),
-        "west": western_edge(longitude),
+        "west": west,
+        "outlines": list(map(levels, outlines(latitude, longitude, west))),
         "stations": {
             name: _columns(results.by_station(name), "rmse", "gain", "r", "sd_ratio")
             for name in (results.featured, results.reference)

@@ -48,7 +48,11 @@ def _period(results: Results) -> str:
 
 def _text(content: ReportContent, results: Results, title: str) -> Html:
     sections = [(key, heading, body) for key, heading, make in SECTIONS if (body := make(content, results))]
-    provenance = {**content.provenance, "Made by": f"downscale {VERSION}"}
+    provenance = {
+        **content.provenance,
+        "Map outlines": "Natural Earth, US Census Bureau",
+        "Made by": f"downscale {VERSION}",
+    }
     return join(
         tag("header", tag("h1", title), tag("p", content.replay.protocol, class_="note")),
         verdict(results),

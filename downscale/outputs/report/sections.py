@@ -26,7 +26,7 @@ def _ranking(results: Results) -> Html:
         "95% interval": lambda row: (
             "" if row["method"] == reference else interval(row["gain_lower"], row["gain_upper"])
         ),
-        "90% interval holds": lambda row: percent(row["coverage"]),
+        "Inside the 90% interval": lambda row: percent(row["coverage"]),
     }
     if np.isfinite(results.pooled[results.featured].get("mqi", np.nan)) and not results.daily:
         columns["FAIRMODE MQI"] = lambda row: fixed(row["mqi"])
@@ -47,8 +47,9 @@ def overview(content: ReportContent, results: Results) -> Content:
         return None
     method, reference = results.featured, results.reference
     note = (
-        f"All methods are scored on the same rows. The gain is the share of the RMSE of {reference} that "
-        "a method removes; its interval comes from resampling runs of days. Bias is forecast minus observation."
+        f"All methods are scored on the same rows. The gain is the share of the RMSE of {reference} "
+        "that a method removes; its interval comes from resampling runs of days. "
+        "Bias is forecast minus observation."
     )
     drawn = []
     if results.compared:
@@ -106,11 +107,11 @@ def exceedances(content: ReportContent, results: Results) -> Content:
         "CSI": lambda row: fixed(row["csi"]),
         "Brier score": lambda row: fixed(row["brier"], 4),
     }
-    what = "daily values" if events.forecast.rule else "values"
+    what = "daily value" if events.forecast.rule else "value"
     performance = "The top right corner is perfect. Curves mark equal critical success index (CSI)."
     reliability = "On the diagonal, a probability means what it says. Larger marks hold more forecasts."
     return [
-        tag("p", f"An exceedance is one of the {what} above {events.forecast.threshold:g} {events.units}."),
+        tag("p", f"An exceedance is a {what} above {events.forecast.threshold:g} {events.units}."),
         _by_method(events, columns),
         figures(
             figure("performance", "Hits and false alarms", performance),
@@ -126,7 +127,7 @@ def patterns(content: ReportContent, results: Results) -> Content:
     drawn = [
         figure("scree", "Scree plot", "Bars: each principal component's share. Line: their running total.")
     ]
-    caption = "The correlation of each cell with this component's score. Its sign is arbitrary."
+    caption = "Each cell's correlation with the component. The sign is arbitrary."
     for index, share in enumerate(pca.share[:MOST_PATTERNS] if content.cells else []):
         drawn.append(figure(f"eof:{index}", f"EOF {index + 1}: {percent(share)} of the variance", caption))
     return figures(drawn)
@@ -166,7 +167,7 @@ def station_table(content: ReportContent, results: Results) -> Content:
         columns["95% interval"] = list(map(interval, own["gain_lower"], own["gain_upper"]))
     columns[f"Bias ({units})"] = list(map(results.amount, own["mb"]))
     columns["Correlation"] = list(map(fixed, own["r"]))
-    columns["90% interval holds"] = list(map(percent, own["coverage"]))
+    columns["Inside the 90% interval"] = list(map(percent, own["coverage"]))
     order = np.argsort(own["gain"] if results.compared else -own["rmse"], kind="stable")[:_MOST_STATIONS]
     rows = [
         [
@@ -205,7 +206,8 @@ def one_station(content: ReportContent, results: Results) -> Content:
     if content.cell_weights and content.cells:
         caption = (
             f"How much the forecast of {content.replay.chosen[0]} rises when the model rises by "
-            f"1 {results.units} in one cell, or on a large grid in one block of cells. The ring is the station."
+            f"1 {results.units} in one cell, or on a large grid in one block of cells. "
+            "The ring is the station."
         )
         drawn.append(figure("weights", "The cells that drive it", caption))
     return [

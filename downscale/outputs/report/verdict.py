@@ -54,15 +54,14 @@ def _sureness(gain: Gain) -> str:
 
 def _headline(results: Results) -> tuple[str, str, str]:
     if not results.count:
-        reason = (
-            "No time has both an observation and a forecast from every method, so their quality is unknown."
-        )
+        reason = "No time has an observation and a forecast from every method, so their quality is unknown."
         return "unsure", "Nothing could be scored", reason
     method, reference = _named(results.featured), _named(results.reference)
     own, other = (
         results.amount(results.pooled[name]["rmse"]) for name in (results.featured, results.reference)
     )
-    basis = f"{counted(results.count, 'forecast')} at {counted(int((results.stations['n'] > 0).sum()), 'station')}"
+    stations = int((results.stations["n"] > 0).sum())
+    basis = f"{counted(results.count, 'forecast')} at {counted(stations, 'station')}"
     if not results.compared:
         headline = f"The error of {method} is {own} {results.units}"
         return "unsure", headline, f"That is the root mean square error (RMSE) of {basis}."

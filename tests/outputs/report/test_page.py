@@ -10,6 +10,7 @@ from downscale.data.flags import Flag
 from downscale.data.grid import Cells
 from downscale.outputs.report import station_data, write_report
 from downscale.outputs.report.mesh import MOST_PATCHES, Mesh, western_edge
+from downscale.outputs.report.outlines import outlines
 from tests.outputs.examples import make_cells, make_replay
 from tests.outputs.report.contents import CASES, content_of, usual
 
@@ -116,3 +117,10 @@ def test_merging_cells_keeps_the_total_weight(listed):
 def test_a_map_is_cut_where_there_is_nothing():
     assert western_edge(np.array([170.0, -170.0])) == 0
     assert western_edge(np.arange(-180.0, 180.0, 5)) == -180
+
+
+def test_outlines_follow_the_coast_across_the_dateline():
+    north, east = outlines(np.array([-19.0, -16.0]), np.array([177.0, -179.0]), west=0.0)
+    assert np.nanmin(np.hypot(north + 18.14, east - 178.44)) < 0.1  # Suva, Fiji
+    assert 180 < np.nanmax(east) < 185
+    assert np.nanmax(np.abs(np.diff(east))) < 1

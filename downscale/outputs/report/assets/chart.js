@@ -111,7 +111,7 @@ function legend(parent, entries) {
 /** A plot with axes `x` and `y`, each { label, domain, ticks? }. Marks are placed in the axes' own units. */
 class Chart {
   constructor(parent, x, y, { width = 490, height = 330, right = 14, top = 8, grid = true } = {}) {
-    Object.assign(this, { left: 60, right: width - right, top, bottom: height - 42, domains: [x.domain, y.domain] });
+    Object.assign(this, { left: 66, right: width - right, top, bottom: height - 42, domains: [x.domain, y.domain] });
     const label = `${y.label} against ${x.label}`;
     this.svg = add(parent, "svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label });
     const along = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
@@ -135,7 +135,7 @@ class Chart {
     }
     add(svg, "path", { d: `M${left},${top}V${bottom}H${right}`, stroke: GREY, fill: "none" });
     this.text((left + right) / 2, bottom + 35, x.label, { class: "label" });
-    this.uprightLabel(12, y.label);
+    this.uprightLabel(11, y.label);
   }
 
   /** Text at a place in pixels. */
@@ -204,8 +204,8 @@ class Chart {
       add(this.svg, "rect", { x, y, width: 11, height: height / 48 + 0.5, fill: blend(stops, (index + 0.5) / 48) });
     }
     for (const [share, text] of marks) this.text(x + 15, this.bottom - share * height + 4, text, { "text-anchor": "start" });
-    this.uprightLabel(x + 72, label);
+    this.uprightLabel(x + 76, label);
   }
 }
 
-const WITH_COLOUR_BAR = { right: 88 };
+const WITH_COLOUR_BAR = { right: 92 };

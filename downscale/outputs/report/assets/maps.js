@@ -27,7 +27,7 @@ function degrees(value, negative, positive) {
 function mapChart(parent, points, margin) {
   const [east, north] = [0, 1].map((axis) => extent(points.map((point) => point[axis])));
   const squeeze = Math.max(Math.cos((sum(north) / 2) * (Math.PI / 180)), 0.2);
-  const [width, height] = [342, 280];
+  const [width, height] = [332, 280];
   const perPixel = margin * Math.max(((east[1] - east[0]) * squeeze) / width, (north[1] - north[0]) / height, 0.1 / height);
   const around = (ends, size) => [(sum(ends) - size) / 2, (sum(ends) + size) / 2];
   const axis = (label, domain, text) => {
@@ -63,11 +63,17 @@ function paintPatches(chart, colourOf) {
   add(chart.area, "image", { href: canvas.toDataURL(), width: chart.right, height: chart.bottom });
 }
 
+function drawOutlines(chart) {
+  const [north, east] = data.outlines.map(unpack);
+  chart.line(east, north, { colour: "#566371", width: 0.6 });
+}
+
 /** A value for each patch, on colours from -limit to limit. A `power` below 1 brings out small values. */
 function fieldMap(parent, values, { limit, label, power = 1 }) {
   const chart = mapChart(parent, patches.flat(), data.mesh.columns ? 1.02 : 1.1);
   const bent = (share, exponent) => Math.sign(share) * Math.abs(share) ** exponent;
   paintPatches(chart, (index) => known(values[index]) && blend(DIVERGING, 0.5 + bent(values[index] / limit, power) / 2));
+  drawOutlines(chart);
   const text = (side) => numberText(Number((limit * bent(side, 1 / power)).toPrecision(2)));
   chart.colourBar(DIVERGING, [-1, -0.5, 0, 0.5, 1].map((side) => [0.5 + side / 2, text(side)]), label);
   return chart;

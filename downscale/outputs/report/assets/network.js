@@ -23,6 +23,7 @@ function gainMap(parent) {
   const placed = range(data.ids.length).filter((row) => known(stationEast[row]) && known(data.north[row]));
   const chart = mapChart(parent, placed.map((row) => [stationEast[row], data.north[row]]), 1.12);
   if (data.mesh?.columns) paintPatches(chart, () => "#eef0f2");
+  drawOutlines(chart);
   const typical = quantile(own.gain.filter(known).map(Math.abs), 0.95);
   const limit = Math.min(Math.max(Math.ceil(typical * 10) * 10, 10), 100);
   markStations(chart, stationEast, data.north, (gain) => ({ colour: blend(DIVERGING, 0.5 + (50 * gain) / limit), edge: "#566371" }));
@@ -70,7 +71,7 @@ function taylor(parent) {
   const leftmost = 1.1 * extent(0, methods.map(({ r, sd_ratio }) => r * sd_ratio))[0];
   const label = "Standard deviation, forecast ÷ observed";
   const side = 268 * Math.min(1, 1.4 / (1 - leftmost / reach));
-  const frame = { top: 288 - side, right: 430 - side * (1 - leftmost / reach), grid: false };
+  const frame = { top: 288 - side, right: 424 - side * (1 - leftmost / reach), grid: false };
   const chart = new Chart(parent, { label, domain: [leftmost, reach] }, { label, domain: [0, reach] }, frame);
   const place = (r, ratio) => (known(r) && known(ratio) && ratio <= reach ? [ratio * r, ratio * Math.sqrt(Math.max(1 - r * r, 0))] : [NaN, NaN]);
   const trace = (points) => [0, 1].map((axis) => points.map((point) => point[axis]));
