@@ -81,7 +81,8 @@ class Swap:
     def commit(self, written: Iterable[str], existing: Iterable[str]) -> None:
         """Move the `existing` files out, then the `written` ones in, so that two runs never mix."""
         incoming, outgoing = list(written), list(existing)
-        if len({*incoming, *outgoing}) > 1:  # a lone file is replaced in one step, and is never absent
+        lone = len(incoming) == 1 and outgoing in ([], incoming)  # replaced in one step, so never absent
+        if not lone:
             for name in incoming:
                 (self._held / "plan" / name).touch()
             for part in (self._held / "new", self._held / "plan", self._held):

@@ -178,7 +178,10 @@ def station_table(content: ReportContent, results: Results) -> Content:
     ]
     cut = f" Only the first {_MOST_STATIONS:,} are listed." if len(results.ids) > _MOST_STATIONS else ""
     note = f"Scores of {results.featured}, worst first.{cut} Click a heading to sort, or a station to see it."
-    return [tag("p", note, class_="note"), table(["Station", *columns], rows, id="station-table")]
+    in_print = (
+        tag("p", "The first 100 rows are printed.", class_="note in-print") if len(rows) > 100 else None
+    )
+    return [tag("p", note, class_="note"), table(["Station", *columns], rows, id="station-table"), in_print]
 
 
 def one_station(content: ReportContent, results: Results) -> Content:
