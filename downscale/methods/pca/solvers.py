@@ -1,5 +1,6 @@
 """Three ways to the leading singular vectors of the anomalies Z."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ NEGLIGIBLE = 1e-12
 """An eigenvalue below this part of the first counts as zero."""
 
 _TOLERANCE = 1e-7
-_OVERSAMPLING = 18
+_OVERSAMPLING = 34
+_WIDENED_CELLS = 4096
 
 
 class Solution(NamedTuple):
@@ -60,6 +62,7 @@ def solve_truncated(matrix: Anomalies, components: int, sample: Array, most_bloc
         if (np.linalg.norm(residual, axis=0) <= _TOLERANCE * np.sqrt(squares * squares[0])).all():
             break
         blocks.append(following)
+        del back
     weights = np.split(rotation, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
     vectors = np.zeros((blocks[0].shape[1], len(squares)))
     for block, weight in zip(blocks, weights, strict=True):
@@ -87,9 +90,10 @@ def _orthonormal(rows: Array, earlier: list[Array]) -> Array:
     for _ in range(2):  # the second round removes what rounding left of the first
         for block in earlier:
             rows = rows - (rows @ block.T) @ block
-        wide = rows.astype(float)
-        gram = wide @ wide.T
+        pieces = np.array_split(rows, -(-rows.shape[1] // _WIDENED_CELLS), axis=1)
+        gram = reduce(np.add, (wide @ wide.T for wide in (piece.astype(float) for piece in pieces)))
         length = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
         squares, rotation = _eigenpairs(gram / np.outer(length, length))
-        rows = ((rotation / np.sqrt(squares) / length[:, None]).T @ wide).astype(rows.dtype)
+        mixing = (rotation / np.sqrt(squares) / length[:, None]).T
+        rows = np.hstack([(mixing @ piece).astype(rows.dtype) for piece in pieces])
     return rows

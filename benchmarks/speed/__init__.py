@@ -1,0 +1,1 @@
+"""Whole-process timings beside peers. See docs/performance.md."""
