@@ -1,0 +1,99 @@
+"""From the fitted regressions to forecasts: the path that validation and `predict` share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.methods.auto.history import History, window_days
+from downscale.methods.auto.leads import Correction, lead_ranges, trust
+from downscale.methods.auto.scales import Scale, mean_of
+from downscale.methods.auto.site import SiteValues
+from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.auto.surroundings import Surroundings
+from downscale.methods.auto.terms import LeadTerms
+from downscale.methods.inputs import Inputs, Samples
+from downscale.parallel import Workers
+
+_CHUNK_VALUES = 20_000
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How each station usually behaves."""
+
+    cycle: Array = stored("station hour", "mean site value at each step of the day (UTC)")
+    explained: float = stored("", "slope of the site value on the observation, apart from that cycle")
+    interval: Array = stored("station", "usual number of steps between observations")
+    days: Array = stored("station", "days of observations in training")
+
+    @classmethod
+    def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> "Habits":
+        day = inputs.steps_per_day
+        site, hour = np.where(values.missing, np.nan, values.site), inputs.time % day
+        cycle = or_else(np.stack([mean_of(site[hour == index]) for index in range(day)]), 0).astype(
+            site.dtype
+        )
+        observed = scores[inputs.time] - cycle[hour]
+        explained = np.nansum((site - cycle[hour]) * observed) / (np.nansum(observed**2) + 1)
+        present = np.isfinite(scores).T
+        gaps = (np.sort(np.diff(np.flatnonzero(steps))) for steps in present)
+        interval = np.array([gap[len(gap) // 2] if len(gap) else 1 for gap in gaps], float)
+        return cls(cycle.T, float(np.clip(explained, 0, 1)), interval, present.sum(axis=1) / day)
+
+
+def recall(
+    inputs: Inputs, values: SiteValues, scores: Array, habits: Habits, around: Surroundings, delay: int
+) -> History | None:
+    """The history for observations that arrive `delay` steps late; None if that is too late to use any.
+
+    Where the model's past was not given, the site value is estimated from the observation.
+    """
+    day, rows = inputs.steps_per_day, inputs.history_rows()
+    days = window_days(delay, day)
+    if days < 1:
+        return None
+    site = values.site[rows]
+    step, station = np.nonzero((rows < 0)[:, None] | values.missing[rows])
+    usual = or_else(habits.cycle, mean_of(habits.cycle))[station, step % day]
+    site[step, station] = usual + habits.explained * (scores[step, station] - usual)
+    return History.of(scores, site, around, day, days)
+
+
+def forecast(
+    terms: LeadTerms,
+    history: History | None,
+    corrections: list[Correction],
+    scale: Scale,
+    samples: Samples,
+    fits: Array,
+    workers: Workers,
+) -> Array:
+    """(samples, stations) concentrations, each sample by its own one of the `fits`."""
+    time = terms.inputs.time[samples.row]
+    starts = [leads.start for leads in lead_ranges(terms.day)]
+    lead = np.searchsorted(starts[1:], time - samples.known, side="right")
+    values = np.empty((len(samples), terms.inputs.stations))
+
+    def fill(chunk: Array) -> None:
+        part, fit = samples.take(chunk), fits[chunk[0]]
+        weight = np.zeros(1) if history is None else trust(part, time[chunk], history, terms.day)
+        score, variance = terms.values.site[part.row], np.zeros(1)
+        options = (corrections[lead[chunk[0]]], history, weight), (corrections[-1], None, 1 - weight)
+        for correction, past, share in options:
+            if share.any():
+                score = score + share * correction.apply(terms.design(part, past).values, fit)
+                variance = variance + share * correction.variance[fit]
+        values[chunk] = scale.expected(score, variance)
+
+    size = max(1, _CHUNK_VALUES // terms.inputs.stations)
+    list(workers.local.map(fill, list(_chunks(fits * len(starts) + lead, size))))
+    return values
+
+
+def _chunks(group: Array, size: int) -> Iterator[Array]:
+    """Indices of equal `group`, at most `size` at a time."""
+    order = np.argsort(group, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        yield from (members[start : start + size] for start in range(0, len(members), size))

@@ -1,0 +1,128 @@
+"""The grid and the covariates as standard scores."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from downscale.data.arrays import Array
+from downscale.data.field import ArrayField, Field, row_chunks
+from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, mean_of, moments
+from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.knn import knn_fill
+from downscale.methods.pca import fit_pca
+from downscale.parallel import Workers
+
+_COMPONENT_CELLS, _COMPONENT_RECORDS = 1000, 300
+_DONOR_VALUES, _FEWEST_DONORS = 100_000, 200
+
+
+def spaced(count: int, most: int) -> Array:
+    """At most `most` of `count` indices, one from each equal stretch, in step with no cycle or grid row."""
+    if count <= most:
+        return np.arange(count)
+    edges = np.arange(most + 1) * count // most
+    return edges[:-1] + (np.arange(most) ** 2 * 0.6180339887 % 1 * np.diff(edges)).astype(int)
+
+
+@dataclass(frozen=True)
+class Components:
+    """The grid's leading patterns, found on a spread of its cells."""
+
+    cells: Array = stored("component_cell", "the cells on which the components are defined")
+    loadings: Array = stored("component_cell component", "weights of the cells' standard scores")
+
+    @classmethod
+    def fit(cls, sample: Array, scale: CellScale, count: int) -> "Components | None":
+        """From some whole records. The first has unit variance; later ones have less, and so shrink more."""
+        seen = np.flatnonzero(np.isfinite(scale.level))
+        if not count or not len(seen):
+            return None
+        cells = seen[spaced(len(seen), _COMPONENT_CELLS)]
+        scores = _scores(scale.take(cells), sample[spaced(len(sample), _COMPONENT_RECORDS)][:, cells])
+        pca = fit_pca(ArrayField(or_else(scores, 0)), components=count)
+        if not pca.eigenvectors.shape[1]:
+            return None
+        return cls(
+            cells.astype(np.int32), (pca.eigenvectors / np.sqrt(pca.eigenvalues[0])).astype(np.float32)
+        )
+
+
+@dataclass(frozen=True)
+class GridScores:
+    """The cells that the stations look at. Time is the last axis, so that a cell's series is one piece."""
+
+    values: Array
+    """(cells in use, records), NaN where missing."""
+    around: Array
+    """(stations, offsets) rows of `values`."""
+    components: Array
+    """(components, records)"""
+
+    @classmethod
+    def read(
+        cls,
+        field: Field,
+        scale: CellScale,
+        around: Array,
+        components: Components | None,
+        dtype: DTypeLike,
+        workers: Workers,
+    ) -> "GridScores":
+        used = np.unique(around if components is None else np.r_[around.ravel(), components.cells])
+        values = np.empty((len(used), field.shape[0]), dtype)
+        chunks = list(row_chunks(field))
+        workers = workers.local if isinstance(field, ArrayField) else workers
+        pieces = workers.map(partial(_read, field, used, scale.take(used), dtype), chunks, "Reading the grid")
+        for rows, piece in zip(chunks, pieces, strict=True):
+            values[:, rows[0] : rows[-1] + 1] = piece.T
+        scores = values[:0].copy()
+        if components is not None:
+            scores = components.loadings.T @ or_else(values[np.searchsorted(used, components.cells)], 0)
+        return cls(values, np.searchsorted(used, around), scores)
+
+    def at(self, stations: slice) -> tuple[Array, Array]:
+        """The stations' own cells (stations, records), and how the others differ (stations, offsets, records).
+
+        Where its own cell is missing, a station takes the mean of those around it, or else NaN.
+        """
+        values = self.values[self.around[stations]]
+        own, others = values[:, 0], values[:, 1:]
+        if not np.isnan(values).any():
+            others -= own[:, None]
+            return own, others
+        own[...] = or_else(own, mean_of(others, axis=1))
+        return own, or_else(others - own[:, None], 0)
+
+
+def _read(field: Field, cells: Array, scale: Scale, dtype: DTypeLike, rows: Array) -> Array:
+    return _scores(scale, field.read(rows, cells).astype(dtype, copy=False))
+
+
+def _scores(scale: Scale, values: Array) -> Array:
+    scores = scale.forward(values)
+    return np.clip(scores, -MODEL_LIMIT, MODEL_LIMIT, out=scores)
+
+
+@dataclass(frozen=True)
+class CovariateScale:
+    mean: Array = stored("station covariate", "mean in training")
+    spread: Array = stored("station covariate", "standard deviation in training")
+    donors: Array = stored("station donor covariate", "training rows from which gaps are filled")
+
+    @classmethod
+    def fit(cls, covariates: Array) -> "CovariateScale":
+        mean, spread = moments(covariates)
+        spread = np.where(spread > 1e-6 * np.abs(mean), spread, np.nan)
+        rows = spaced(len(covariates), max(_FEWEST_DONORS, _DONOR_VALUES // covariates[0].size))
+        return cls(mean, spread, covariates[rows].transpose(1, 0, 2).astype(np.float32))
+
+    def scores(self, covariates: Array, dtype: DTypeLike) -> Array:
+        """(covariates, records, stations), with no gaps. A new station is scaled like the average one."""
+        filled = covariates.astype(dtype)
+        for station in np.flatnonzero(np.isnan(filled).any(axis=(0, 2))):
+            filled[:, station] = knn_fill(filled[:, station], self.donors[station])
+        filled -= or_else(self.mean, mean_of(self.mean))
+        filled /= or_else(self.spread, mean_of(self.spread))
+        return np.ascontiguousarray(or_else(filled, 0).clip(-MODEL_LIMIT, MODEL_LIMIT).transpose(2, 0, 1))
