@@ -8,7 +8,7 @@ from downscale.methods.contract import Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 
 _HALF_LIFE_DAYS = 5
-_USUAL_WORTH_DAYS = 1.0
+_USUAL_WORTH_DAYS = 0.5
 _HOURS_APART = 3
 
 
