@@ -9,13 +9,13 @@ from downscale.data.arrays import DAY, Array
 from downscale.errors import InputError
 from downscale.methods.baselines_history import spread_out
 from downscale.methods.contract import Prediction, State
-from downscale.methods.daily_correction import Correction, fit_correction
-from downscale.methods.daily_days import Days, forecast_days
+from downscale.methods.daily_correction import Correction, fit_correction, second_opinion
+from downscale.methods.daily_days import forecast_days, statistic_by_day
 from downscale.methods.inputs import Inputs, Samples, Sites
 from downscale.methods.intervals import exceedance_probability, flagged_scale, stand_in_errors
 from downscale.methods.intervals_spread import Cases, Spread, fit_spread
 from downscale.methods.intervals_variability import Variability
-from downscale.verification.daily import as_reported, daily_statistic, exceeded_from
+from downscale.verification.daily import as_reported, exceeded_from
 
 __all__ = [
     "DailyPrediction",
@@ -73,16 +73,16 @@ def fit_daily(
     for prefix, rule in {_prefix(inputs, rule): rule for rule in rules}.items():
         offsets = day_offsets(inputs.sites, rule, fixed_offset)
         days = forecast_days(inputs, samples, held_out, unflagged, rule, offsets)
-        observed = observed_daily(inputs.observed, inputs, _dates(inputs, days), rule, None, fixed_offset)
-        expected = days.value
+        record = statistic_by_day(inputs.observed, inputs, rule, offsets)
+        observed = record.on(days.date)
+        cases = Cases(days.value, measures, issue[days.first], days.lead_hours)
         if correct:
-            correction = fit_correction(days.value, observed)
+            opinion = second_opinion(inputs, samples, days, cases, rule, offsets, record)
+            correction = fit_correction(days.value, opinion, observed)
             state |= correction.to_state(prefix)
-            expected = correction.expected(days.value)
-        cases = Cases(expected, measures, issue[days.first], days.lead_hours)
-        independence = len(np.unique(days.date)) / max(len(days.date), 1)
-        state |= fit_spread(observed - expected, cases, independence).to_state(prefix)
-        state[f"{prefix}stand_ins"] = stand_in_errors(observed, expected, days.raw)
+            cases = cases._replace(value=correction.expected(days.value, opinion))
+        state |= fit_spread(observed - cases.value, cases, days.date).to_state(prefix)
+        state[f"{prefix}stand_ins"] = stand_in_errors(observed, cases.value, days.raw)
     return state
 
 
@@ -103,15 +103,19 @@ def predict_daily(
         raise InputError(
             f"The model was not fitted for the daily rule {rule}. Fit it again with --daily {rule}."
         )
-    days = forecast_days(inputs, samples, *prediction, rule, day_offsets(inputs.sites, rule, fixed_offset))
-    expected = value = days.value
-    if correction := Correction.from_state(state, prefix):
-        expected, value = correction.expected(days.value), correction.with_peaks(days.value)
-
-    spread = Spread.from_state(state, prefix)
+    offsets = day_offsets(inputs.sites, rule, fixed_offset)
+    days = forecast_days(inputs, samples, *prediction, rule, offsets)
     measures, issue = Variability(inputs).before(samples, state["usual"].values)
-    cases = Cases(expected, measures, issue[days.first], days.lead_hours)
-    scale = flagged_scale(spread, cases, days.flags, state[f"{prefix}stand_ins"].values)
+    cases = Cases(days.value, measures, issue[days.first], days.lead_hours)
+    expected, value, widening = days.value, days.value, np.array(1.0)
+    if correction := Correction.from_state(state, prefix):
+        record = statistic_by_day(inputs.observed, inputs, rule, offsets)
+        opinion = second_opinion(inputs, samples, days, cases, rule, offsets, record)
+        expected, widening = correction.expected(days.value, opinion), correction.widening(opinion)
+        value = correction.with_peaks(expected)
+
+    spread, stand_ins = Spread.from_state(state, prefix), state[f"{prefix}stand_ins"].values
+    scale = widening * flagged_scale(spread, cases._replace(value=expected), days.flags, stand_ins)
     lower, upper = spread.interval(expected, scale)
     probability = np.full(value.shape, np.nan)
     if threshold is not None:
@@ -120,8 +124,8 @@ def predict_daily(
         as_reported(values, rule, ppb_per_unit)
         for values in (value, np.minimum(lower, value), np.maximum(upper, value), days.raw)
     )
-    issued = samples.issued[days.first]
-    return DailyPrediction(issued, _dates(inputs, days), value, lower, upper, raw, probability, days.flags)
+    issued, date = samples.issued[days.first], inputs.origin + days.date * DAY
+    return DailyPrediction(issued, date, value, lower, upper, raw, probability, days.flags)
 
 
 def observed_daily(
@@ -133,17 +137,8 @@ def observed_daily(
     fixed_offset: bool = False,
 ) -> Array:
     """(dates, stations) the statistic of (steps, stations) observations on the axis of `inputs`."""
-    if inputs.step == DAY:
-        start, statistics = inputs.origin, as_reported(observed, rule, ppb_per_unit)
-    else:
-        offsets = day_offsets(inputs.sites, rule, fixed_offset)
-        days, statistics = daily_statistic(observed, inputs.origin, offsets, rule, ppb_per_unit=ppb_per_unit)
-        start = days[0]
-    rows = (dates - start) // DAY
-    inside = (rows >= 0) & (rows < len(statistics))
-    found = np.full((len(dates), observed.shape[1]), np.nan)
-    found[inside] = statistics[rows[inside]]
-    return found
+    offsets = day_offsets(inputs.sites, rule, fixed_offset)
+    return statistic_by_day(observed, inputs, rule, offsets, ppb_per_unit).on((dates - inputs.origin) // DAY)
 
 
 def _some_issues(inputs: Inputs, samples: Samples) -> Array:
@@ -157,7 +152,3 @@ def _some_issues(inputs: Inputs, samples: Samples) -> Array:
 def _prefix(inputs: Inputs, rule: str) -> str:
     """Daily values already are their statistic, so all rules share one fit."""
     return "day_" if inputs.step == DAY else f"{rule.replace('-', '_')}_"
-
-
-def _dates(inputs: Inputs, days: Days) -> Array:
-    return inputs.origin + days.date * DAY

@@ -1,52 +1,114 @@
 """Correcting a daily statistic: the maximum of smooth hourly forecasts falls short of the real one."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import DAY, Array
+from downscale.methods.baselines_history import recent_sums
 from downscale.methods.contract import State, Variable
+from downscale.methods.daily_days import Days, Record, statistic_by_day
+from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.intervals_spread import Cases
+from downscale.verification.daily import RULES, whole_hours
 
+_HALF_LIFE_DAYS = 5
+_HALF_TRUSTED_DAYS = 0.3
+_REACH = 2
+_USUAL_BLEND, _MOST_BLEND = 0.25, 0.4
 _PRIOR_DAYS = 10
+
+
+class Opinion(NamedTuple):
+    """The model's own statistic less its recent bias, which keeps the peaks that a regression smooths."""
+
+    pull: Array
+    """(days, stations) how far it lies above the forecast's statistic, times `trust`."""
+    trust: Array
+    """From 0, with no recent day to give the bias, to nearly 1."""
 
 
 @dataclass(frozen=True)
 class Correction:
-    """A line from the plain statistic to the observed one, and a steeper one for the high days."""
+    """From the statistic of a forecast to the observed one. The defaults change nothing."""
 
-    line: Array
-    """Centre, the mean observation there, slope, and the further slope above the centre."""
+    blend: float = 0.0
+    """The weight of the second opinion."""
+    intercept: float = 0.0
+    slope: float = 1.0
+    centre: float = 0.0
+    """The mean of the corrected values in training."""
+    stretch: float = 0.0
+    """By what share the observations vary more than the corrected values."""
+    error_alone: float = 1.0
+    """The error without the second opinion, over that with it."""
 
-    def expected(self, value: Array) -> Array:
+    def expected(self, value: Array, opinion: Opinion) -> Array:
         """The mean of the observed statistic."""
-        centre, mean, slope, _ = self.line
-        return np.maximum(mean + slope * (value - centre), 0)
+        return np.maximum(self.intercept + self.slope * (value + self.blend * opinion.pull), 0)
 
-    def with_peaks(self, value: Array) -> Array:
-        """A forecast that is high about as often as the observations are."""
-        centre, _, _, further = self.line
-        return self.expected(value) + further * np.maximum(value - centre, 0)
+    def with_peaks(self, expected: Array) -> Array:
+        """A forecast that is high about as often as the observations are, which their mean is not."""
+        return expected + self.stretch * np.maximum(expected - self.centre, 0)
+
+    def widening(self, opinion: Opinion) -> Array:
+        """The factor on the error where the second opinion is weak."""
+        return 1 + (self.error_alone - 1) * (1 - opinion.trust)
 
     def to_state(self, prefix: str) -> State:
-        return {f"{prefix}line": Variable(("line_term",), self.line, "centre, mean, slope and peak slope")}
+        description = "blend, intercept, slope, centre, stretch and error alone of the daily correction"
+        return {f"{prefix}correction": Variable(("correction_term",), np.array(astuple(self)), description)}
 
     @classmethod
     def from_state(cls, state: State, prefix: str) -> "Correction | None":
-        return cls(state[f"{prefix}line"].values) if f"{prefix}line" in state else None
+        variable = state.get(f"{prefix}correction")
+        return None if variable is None else cls(*variable.values)
 
 
-def fit_correction(value: Array, observed: Array) -> Correction:
-    """Fit (days, stations) statistics of out-of-fold forecasts to the observed ones."""
+def second_opinion(
+    inputs: Inputs, samples: Samples, days: Days, cases: Cases, rule: str, offsets: Array, observed: Record
+) -> Opinion:
+    """The opinion on `days`, within twice the station's recent change a day, lest it follow a plume."""
+    if inputs.local is None:
+        return Opinion(*np.zeros((2, *days.value.shape)))
+    rows = inputs.history_rows()
+    model = inputs.local[rows]
+    model[rows < 0] = np.nan
+    errors = observed.values - statistic_by_day(model, inputs, rule, offsets).values
+    by_day = np.array([np.nan_to_num(errors), np.isfinite(errors)])
+    total, weight = sums = np.empty((2, *days.value.shape))
+    day, issues = inputs.steps_per_day, samples.take(days.first)
+    start, span = np.zeros(inputs.stations, int), 1
+    if inputs.step != DAY:
+        start, span = observed.start * day + RULES[rule].first - whole_hours(offsets), RULES[rule].span
+    for step in np.unique(start):
+        same = start == step
+        sums[..., same] = recent_sums(by_day[..., same], issues, day, (step, step + span), _HALF_LIFE_DAYS)
+    reach = _REACH * cases.variability[0, cases.issue]
+    pull = np.clip(days.raw + total / np.maximum(weight, 1e-12) - days.value, -reach, reach)
+    trust = np.where(np.isfinite(pull), weight / (weight + _HALF_TRUSTED_DAYS), 0)
+    return Opinion(np.nan_to_num(pull) * trust, trust)
+
+
+def fit_correction(value: Array, opinion: Opinion, observed: Array) -> Correction:
+    """Fit (days, stations) statistics of out-of-fold forecasts to the observed ones, cautiously while few."""
     both = np.isfinite(value + observed)
-    x, y = value[both], observed[both]
-    if len(x) < 3 or not x.std() > 0:
-        return Correction(np.array([0.0, 0.0, 1.0, 0.0]))
+    plain, pull, truth = value[both], opinion.pull[both], observed[both]
+    if len(truth) < 3 or not np.ptp(plain) > 1e-6 * plain.max():
+        return Correction()
     days = both.any(axis=1).sum()
-    trust = days / (days + _PRIOR_DAYS)
-    slope = np.clip(np.cov(x, y, bias=True)[0, 1] / x.var(), 0.5, 1.5)
-    further = np.clip(y.std() / x.std() - slope, 0, 0.5)
-    return Correction(
-        np.array(
-            [x.mean(), x.mean() + trust * (y.mean() - x.mean()), 1 + trust * (slope - 1), trust * further]
-        )
-    )
+    confidence = days / (days + _PRIOR_DAYS)
+
+    blend = 0.0
+    if pull.any():
+        (_, found), *_ = np.linalg.lstsq(np.column_stack([plain - plain.mean(), pull - pull.mean()]), truth)
+        blend = confidence * np.clip((found + _USUAL_BLEND) / 2, 0, _MOST_BLEND)
+    blended = plain + blend * pull
+    best_slope = np.clip(np.cov(blended, truth, bias=True)[0, 1] / blended.var(), 0.5, 1.5)
+    slope = 1 + confidence * (best_slope - 1)
+    centre = blended.mean() + confidence * (truth - blended).mean()
+    intercept = centre - slope * blended.mean()
+    stretch = confidence * np.clip(truth.std() / (slope * blended.std()) - 1, 0, 0.6)
+    alone, helped = (np.abs(truth - intercept - slope * each).sum() for each in (plain, blended))
+    return Correction(blend, intercept, slope, centre, stretch, alone / helped if alone > helped > 0 else 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from downscale.data.arrays import DAY, Array
 from downscale.methods.inputs import Inputs, Samples
-from downscale.verification.daily import RULES, reduce_days, whole_hours
+from downscale.verification.daily import RULES, as_reported, daily_statistic, reduce_days, whole_hours
 
 _CHUNK_VALUES = 200_000
 
@@ -26,6 +26,34 @@ class Days(NamedTuple):
 
     def take(self, rows: Array) -> "Days":
         return Days(*(column[rows] for column in self))
+
+
+class Record(NamedTuple):
+    """A statistic for every local day."""
+
+    start: int
+    """The first date, in days from the origin."""
+    values: Array
+    """(days, stations)"""
+
+    def on(self, dates: Array) -> Array:
+        """The values on `dates`; NaN outside the record."""
+        rows = dates - self.start
+        return _gather(
+            self.values,
+            np.where((rows >= 0) & (rows < len(self.values)), rows, -1),
+            np.arange(self.values.shape[1]),
+        )
+
+
+def statistic_by_day(
+    values: Array, inputs: Inputs, rule: str, offsets: Array, ppb_per_unit: float | None = None
+) -> Record:
+    """The statistic of (steps, stations) values on the axis of `inputs`. Daily values are their own."""
+    if inputs.step == DAY:
+        return Record(0, as_reported(values, rule, ppb_per_unit))
+    dates, statistics = daily_statistic(values, inputs.origin, offsets, rule, ppb_per_unit=ppb_per_unit)
+    return Record(int((dates[0] - inputs.origin) // DAY), statistics)
 
 
 def forecast_days(

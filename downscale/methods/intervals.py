@@ -11,8 +11,8 @@ from downscale.methods.intervals_spread import LEAD_HOURS, Cases, Spread, fit_sp
 from downscale.methods.intervals_variability import Variability
 
 _LEAST_WIDENING = {
-    Flag.STALE_OBS: 1.05,
-    Flag.NO_RECENT: 1.1,
+    Flag.STALE_OBS: 1.15,
+    Flag.NO_RECENT: 1.2,
     Flag.POOLED: 1.1,
     Flag.FALLBACK_LINEAR: 1.2,
     Flag.FALLBACK_RAW: 1.3,
@@ -20,7 +20,6 @@ _LEAST_WIDENING = {
     Flag.OUT_OF_RANGE: 1.5,
 }
 _FEWEST_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 12_000, 120, 500
-_INDEPENDENT_A_DAY = 3
 
 
 def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
@@ -33,9 +32,7 @@ def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
     variability = Variability(inputs)
     usual = variability.usual()
     cases = Cases(value, *variability.before(samples, usual.values), _lead_hours(inputs, samples))
-    day = inputs.steps_per_day
-    independence = len(np.unique(time * min(day, _INDEPENDENT_A_DAY) // day)) / max(len(time), 1)
-    spread = fit_spread(observed - value, cases, independence)
+    spread = fit_spread(observed - value, cases, time / inputs.steps_per_day)
     raw = np.full(value.shape, np.nan) if inputs.local is None else inputs.local[samples.row]
     return spread.to_state() | {"usual": usual, "stand_ins": stand_in_errors(observed, value, raw)}
 

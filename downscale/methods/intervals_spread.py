@@ -1,6 +1,6 @@
 """The distribution of a forecast's error: a scale for each case, times one shape for all.
 
-    scale = station factor × lead factor × (weights · [forecast, the station's usual and recent variability])
+    scale = station factor × lead factor × (weights · [forecast, the station's recent variability])
 
 Every weight is positive, so the scale grows with the forecast, and it follows a change of season or units.
 """
@@ -27,12 +27,14 @@ _LOGISTIC = _LOGITS / np.log(4)
 
 _WEIGHT_CASES = 6000
 _WEIGHT_ROUNDS = 4
-_WEIGHT_PRIOR = 10
+_WEIGHT_PRIOR = 50
 _LEAST_SHARE = 0.02
-_STATION_PRIOR = 30
+_STATION_PRIOR = 50
 _LEAD_PRIOR = 30
 _SHAPE_PRIOR = 30
 _UNSEEN_STATION = 1.15
+_INDEPENDENT_A_DAY = 3
+_EPISODE_DAYS = 3
 
 
 class Cases(NamedTuple):
@@ -103,9 +105,12 @@ _STORED = {
 }
 
 
-def fit_spread(errors: Array, cases: Cases, independence: float = 1.0) -> Spread:
-    """Fit (cases, stations) errors, NaN where unknown. One is worth `independence` of a separate day's."""
-    row, station = np.nonzero(np.isfinite(errors) & np.isfinite(cases.value))
+def fit_spread(errors: Array, cases: Cases, days: Array) -> Spread:
+    """Fit (cases, stations) errors, NaN where unknown. `days` is each case's valid time, in days."""
+    known = np.isfinite(errors) & np.isfinite(cases.value)
+    row, station = np.nonzero(known)
+    days = days[known.any(axis=1)]
+    independence = len(np.unique(np.floor(days * _INDEPENDENT_A_DAY))) / max(len(days), 1)
     error = errors[row, station]
     size = np.abs(error)
     some = spread_out(len(row), _WEIGHT_CASES)
@@ -128,7 +133,9 @@ def fit_spread(errors: Array, cases: Cases, independence: float = 1.0) -> Spread
     scale *= np.interp(lead, LEAD_HOURS, lead_factor)
 
     station_factor, others = _station_factor(size / scale, station, errors.shape[1], independence)
-    quantiles = _quantiles(error / (scale * others), independence)
+    # A few days hold a few kinds of weather, however many stations saw them.
+    caution = 1 + _EPISODE_DAYS / (len(np.unique(np.floor(days))) + _EPISODE_DAYS)
+    quantiles = caution * _quantiles(error / (scale * others), independence)
     return replace(spread, station_factor=station_factor, lead_factor=lead_factor, quantiles=quantiles)
 
 
@@ -192,13 +199,13 @@ def _station_factor(size: Array, station: Array, stations: int, independence: fl
 
 
 def _quantiles(standard: Array, independence: float) -> Array:
-    """The shape: the errors' quantiles, drawn to a logistic shape and widened while the errors are few."""
+    """The shape: the errors' quantiles, drawn to a logistic shape while the errors are few."""
     count = len(standard) * independence
     if not count:
-        return 2 * _LOGISTIC
+        return _LOGISTIC
     found = np.interp(_expit(_LOGITS) * (len(standard) + 1) - 1, np.arange(len(standard)), np.sort(standard))
     trust = count / (count + _SHAPE_PRIOR)
-    return (trust * found + (1 - trust) * _LOGISTIC) * (1 + 2 / (count + 1))
+    return trust * found + (1 - trust) * _LOGISTIC
 
 
 def _expit(logits: Array) -> Array:

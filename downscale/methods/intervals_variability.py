@@ -3,12 +3,12 @@
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.baselines_history import model_errors
+from downscale.methods.baselines_history import model_errors, recent_sums
 from downscale.methods.contract import Variable
-from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
+from downscale.methods.inputs import Inputs, Samples
 
-_HALF_LIFE_DAYS = 5
-_USUAL_WORTH_DAYS = 0.5
+_HALF_LIFE_DAYS = 3
+_USUAL_WORTH_DAYS = 0.3
 _HOURS_APART = 3
 
 
@@ -30,13 +30,13 @@ class Variability:
             sizes[1] = model_errors(inputs, steps)
         sizes = np.abs(sizes, out=sizes).reshape(2, days, per_day, inputs.stations)
         present = np.isfinite(sizes)
-        self._totals = np.fmax(sizes, 0, out=sizes).sum(axis=2) / np.float64(per_day)
-        self._weights = present.sum(axis=2, dtype=np.uint16) / per_day
+        count = present.sum(axis=2, dtype=np.uint16)
+        self._sums = np.array([np.fmax(sizes, 0, out=sizes).sum(axis=2), count], float) / per_day
         self._observed = inputs.observed
 
     def usual(self) -> Variable:
         """(stations, 2) the means over all days, drawn to the network's. Always positive."""
-        total, weight = self._totals.sum(axis=1), self._weights.sum(axis=1)
+        total, weight = self._sums.sum(axis=2)
         network = total.sum(axis=1) / np.maximum(weight.sum(axis=1), 1e-9)
         if not network.all():
             level = np.fmax.reduce(np.abs(self._observed), axis=None, initial=0) / 4
@@ -49,19 +49,14 @@ class Variability:
         )
 
     def before(self, samples: Samples, usual: Array) -> tuple[Array, Array]:
-        """The usual change and both recent measures, (3, issues, stations), and each sample's issue.
+        """Both measures in the weeks before each issue, (2, issues, stations), and each sample's issue.
 
-        Where recent observations are few, the recent measures tend to the usual ones.
+        Where recent observations are few, they tend to the `usual` ones.
         """
         usual = np.where(np.isnan(usual), np.nanmean(usual, axis=0), usual).T[:, None]
         first = np.flatnonzero(np.diff([samples.issued, samples.known], prepend=np.nan).any(axis=0))
-        issued, known = samples.issued[first, None], samples.known[first, None]
-        day = np.arange(self._totals.shape[1])
-        usable = ((day + 1) * self._day <= known) & ((day - 1 + HISTORY_DAYS) * self._day >= issued)
-        age = np.where(usable, issued / self._day - (day + 1), np.inf)
-        decay = 0.5 ** (age / _HALF_LIFE_DAYS)
-        recent = (decay @ self._totals + _USUAL_WORTH_DAYS * usual) / (
-            decay @ self._weights + _USUAL_WORTH_DAYS
+        total, weight = recent_sums(
+            self._sums, samples.take(first), self._day, (-self._day, self._day), _HALF_LIFE_DAYS
         )
-        measures = np.concatenate([np.broadcast_to(usual[:1], recent[:1].shape), recent])
-        return measures, np.searchsorted(first, np.arange(len(samples)), side="right") - 1
+        recent = (total + _USUAL_WORTH_DAYS * usual) / (weight + _USUAL_WORTH_DAYS)
+        return recent, np.searchsorted(first, np.arange(len(samples)), side="right") - 1

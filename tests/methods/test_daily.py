@@ -127,6 +127,29 @@ def test_intervals_and_probabilities_are_honest(step, rule, correct):
     assert np.mean((days.probability - (observed > 75)) ** 2) < np.mean((days.value > 75) != (observed > 75))
 
 
+def drifting():
+    """Daily values whose model loses 10 after training."""
+    inputs = weather(120, 20, step=DAY)
+    inputs.local[80:] -= 10
+    return inputs
+
+
+def test_correction_follows_a_bias_that_training_never_saw():
+    inputs = drifting()
+    state, samples = fit_model(until(inputs, 80), correct=True), inputs.series_samples(np.array([110]), 1)
+    blind = replace(inputs, observed=np.full_like(inputs.observed, np.nan))
+    seen, unseen = (predict(state, each, samples, "mean") for each in (inputs, blind))
+    assert 0.5 < np.mean(seen.value - unseen.value) < 5
+
+
+def test_a_plume_in_the_model_moves_a_corrected_value_only_so_far():
+    inputs = drifting()
+    state, samples = fit_model(until(inputs, 80), correct=True), inputs.series_samples(np.array([110]), 1)
+    forecast = unflagged(inputs.local[samples.row])
+    inputs.local[110] = 5000
+    assert (predict(state, inputs, samples, "mean", forecast).value < forecast.values + 20).all()
+
+
 def test_us_values_are_whole_ppb_and_exceed_70_from_71():
     inputs = weather(120, 20, step=DAY)
     days, observed = replay(inputs, "mda8-us", True, threshold=70.0, ppb_per_unit=1.0)
@@ -161,11 +184,12 @@ def test_a_record_without_a_complete_day_leaves_the_statistic_as_it_is(hours):
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_a_replay_equals_a_live_forecast(rule):
+@pytest.mark.parametrize("hour", [0, 6, 17])
+def test_a_replay_equals_a_live_forecast(rule, hour):
     inputs = weather(50, 3, offsets=[-5, 1, 8], obs_delay=2)
     state = fit_model(until(inputs, 800), correct=True)
-    samples = inputs.series_samples(np.arange(40, 46) * 24 + 6, 60)
-    issued = 43 * 24 + 6
+    samples = inputs.series_samples(np.arange(40, 46) * 24 + hour, 60)
+    issued = 43 * 24 + hour
     replayed = predict(state, inputs, samples, rule, threshold=70.0)
     live = predict(state, *last_month(inputs, samples.take(samples.issued == issued)), rule, threshold=70.0)
     one = replayed.issued == issued
