@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.baselines_history import latest_steps, model_errors, recency_flags, spread_out
+from downscale.methods.baselines_history import latest_steps, model_history, recency_flags, spread_out
 from downscale.methods.contract import Fit, Method, Prediction, Settings, State, Tuning, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 
@@ -51,7 +51,7 @@ def _fit_persistence(inputs: Inputs, samples: Samples, settings: Settings, tunin
 
 
 def _predict_kalman(state: State, inputs: Inputs, samples: Samples) -> Prediction:
-    errors = model_errors(inputs)
+    errors = inputs.observed - model_history(inputs)
     values = _filtered(inputs, samples, errors, np.full(len(samples), state["half_life"].values))
     return Prediction(values, recency_flags(inputs, samples, latest_steps(errors, samples.known - 1)))
 
@@ -59,7 +59,7 @@ def _predict_kalman(state: State, inputs: Inputs, samples: Samples) -> Predictio
 def _fit_kalman(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
     """One half-life for all stations. A block's out-of-fold values use the one that the others choose."""
     day, stations = inputs.steps_per_day, inputs.stations
-    errors = model_errors(inputs)
+    errors = inputs.observed - model_history(inputs)
     days, losses = _daily_losses(errors, day)
     blocks = np.array_split(np.arange(len(days)), _BLOCKS)
     first_days = np.array([days[block[0]] for block in blocks[1:] if len(block)], int)

@@ -1,4 +1,4 @@
-"""What the past offers a forecast: the model's errors, and how old the latest observation is."""
+"""What the past offers a forecast: the model's earlier values, and recent observations."""
 
 import numpy as np
 
@@ -10,13 +10,14 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _SAMPLES_AT_ONCE = 64
 
 
-def model_errors(inputs: Inputs, steps: slice = slice(None)) -> Array:
-    """(steps, stations) observed minus the model; NaN where either is missing."""
-    assert inputs.local is not None
+def model_history(inputs: Inputs, steps: slice = slice(None)) -> Array:
+    """(steps, stations) the model's value for each past step; NaN where it has none, as without a grid."""
+    if inputs.local is None:
+        return np.full(inputs.observed[steps].shape, np.nan)
     rows = inputs.history_rows()[steps]
-    errors = inputs.observed[steps] - inputs.local[rows]
-    errors[rows < 0] = np.nan
-    return errors
+    model = inputs.local[rows]
+    model[rows < 0] = np.nan
+    return model
 
 
 def latest_steps(values: Array, steps: Array, period: int = 1) -> Array:

@@ -1,16 +1,23 @@
 """Daily statistics of a forecast, corrected in their own right, with intervals and probabilities."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import DAY, Array
 from downscale.errors import InputError
-from downscale.methods.baselines_history import spread_out
+from downscale.methods.baselines_history import model_history, spread_out
 from downscale.methods.contract import Prediction, State
-from downscale.methods.daily_correction import Correction, fit_correction, second_opinion
-from downscale.methods.daily_days import forecast_days, statistic_by_day
+from downscale.methods.daily_correction import (
+    Correction,
+    Opinion,
+    fit_correction,
+    recent_bias,
+    second_opinion,
+)
+from downscale.methods.daily_days import Days, Record, forecast_days, statistic_by_day
 from downscale.methods.inputs import Inputs, Samples, Sites
 from downscale.methods.intervals import exceedance_probability, flagged_scale, stand_in_errors
 from downscale.methods.intervals_spread import Cases, Spread, fit_spread
@@ -65,24 +72,23 @@ def fit_daily(
 ) -> State:
     """Learn each rule's errors from out-of-fold forecasts and, if `correct`, how to reduce them."""
     rows = _some_issues(inputs, samples)
-    samples, held_out = samples.take(rows), held_out[rows]
+    samples, held_out = samples.take(rows), held_out[rows].astype(np.float32)
     variability = Variability(inputs)
     state = {"usual": variability.usual()}
-    measures, issue = variability.before(samples, state["usual"].values)
+    past = _Past(inputs, samples, variability.before(samples, state["usual"].values))
     unflagged = np.zeros(held_out.shape, np.uint16)
     for prefix, rule in {_prefix(inputs, rule): rule for rule in rules}.items():
         offsets = day_offsets(inputs.sites, rule, fixed_offset)
         days = forecast_days(inputs, samples, held_out, unflagged, rule, offsets)
-        record = statistic_by_day(inputs.observed, inputs, rule, offsets)
-        observed = record.on(days.date)
-        cases = Cases(days.value, measures, issue[days.first], days.lead_hours)
+        record = past.observed(rule, offsets)
+        observed, expected = record.on(days.date), days.value
         if correct:
-            opinion = second_opinion(inputs, samples, days, cases, rule, offsets, record)
+            opinion = past.opinion(days, record, rule, offsets)
             correction = fit_correction(days.value, opinion, observed)
             state |= correction.to_state(prefix)
-            cases = cases._replace(value=correction.expected(days.value, opinion))
-        state |= fit_spread(observed - cases.value, cases, days.date).to_state(prefix)
-        state[f"{prefix}stand_ins"] = stand_in_errors(observed, cases.value, days.raw)
+            expected = correction.expected(days.value, opinion)
+        state |= fit_spread(observed - expected, past.cases(days, expected), days.date).to_state(prefix)
+        state[f"{prefix}stand_ins"] = stand_in_errors(observed, expected, days.raw)
     return state
 
 
@@ -105,17 +111,15 @@ def predict_daily(
         )
     offsets = day_offsets(inputs.sites, rule, fixed_offset)
     days = forecast_days(inputs, samples, *prediction, rule, offsets)
-    measures, issue = Variability(inputs).before(samples, state["usual"].values)
-    cases = Cases(days.value, measures, issue[days.first], days.lead_hours)
+    past = _Past(inputs, samples, Variability(inputs).before(samples, state["usual"].values))
     expected, value, widening = days.value, days.value, np.array(1.0)
     if correction := Correction.from_state(state, prefix):
-        record = statistic_by_day(inputs.observed, inputs, rule, offsets)
-        opinion = second_opinion(inputs, samples, days, cases, rule, offsets, record)
+        opinion = past.opinion(days, past.observed(rule, offsets), rule, offsets)
         expected, widening = correction.expected(days.value, opinion), correction.widening(opinion)
         value = correction.with_peaks(expected)
 
     spread, stand_ins = Spread.from_state(state, prefix), state[f"{prefix}stand_ins"].values
-    scale = widening * flagged_scale(spread, cases._replace(value=expected), days.flags, stand_ins)
+    scale = widening * flagged_scale(spread, past.cases(days, expected), days.flags, stand_ins)
     lower, upper = spread.interval(expected, scale)
     probability = np.full(value.shape, np.nan)
     if threshold is not None:
@@ -139,6 +143,31 @@ def observed_daily(
     """(dates, stations) the statistic of (steps, stations) observations on the axis of `inputs`."""
     offsets = day_offsets(inputs.sites, rule, fixed_offset)
     return statistic_by_day(observed, inputs, rule, offsets, ppb_per_unit).on((dates - inputs.origin) // DAY)
+
+
+class _Past:
+    """What the history says about the days of some samples. Float32 is ample for that, and quicker."""
+
+    def __init__(self, inputs: Inputs, samples: Samples, variability: tuple[Array, Array]) -> None:
+        self._inputs, self._samples = inputs, samples
+        self._measures, self._issue = variability
+        self._observed = inputs.observed.astype(np.float32)
+
+    @cached_property
+    def _model(self) -> Array:
+        return model_history(self._inputs).astype(np.float32, copy=False)
+
+    def observed(self, rule: str, offsets: Array) -> Record:
+        return statistic_by_day(self._observed, self._inputs, rule, offsets)
+
+    def cases(self, days: Days, expected: Array) -> Cases:
+        return Cases(expected, self._measures, self._issue[days.first], days.lead_hours)
+
+    def opinion(self, days: Days, observed: Record, rule: str, offsets: Array) -> Opinion:
+        model = statistic_by_day(self._model, self._inputs, rule, offsets)
+        errors = Record(observed.start, observed.values - model.values)
+        bias, weight = recent_bias(self._inputs, self._samples.take(days.first), errors, rule, offsets)
+        return second_opinion(days, bias, weight, self._measures[0, self._issue[days.first]])
 
 
 def _some_issues(inputs: Inputs, samples: Samples) -> Array:

@@ -8,9 +8,8 @@ import numpy as np
 from downscale.data.arrays import DAY, Array
 from downscale.methods.baselines_history import recent_sums
 from downscale.methods.contract import State, Variable
-from downscale.methods.daily_days import Days, Record, statistic_by_day
+from downscale.methods.daily_days import Days, Record
 from downscale.methods.inputs import Inputs, Samples
-from downscale.methods.intervals_spread import Cases
 from downscale.verification.daily import RULES, whole_hours
 
 _HALF_LIFE_DAYS = 5
@@ -66,27 +65,25 @@ class Correction:
         return None if variable is None else cls(*variable.values)
 
 
-def second_opinion(
-    inputs: Inputs, samples: Samples, days: Days, cases: Cases, rule: str, offsets: Array, observed: Record
-) -> Opinion:
-    """The opinion on `days`, within twice the station's recent change a day, lest it follow a plume."""
-    if inputs.local is None:
-        return Opinion(*np.zeros((2, *days.value.shape)))
-    rows = inputs.history_rows()
-    model = inputs.local[rows]
-    model[rows < 0] = np.nan
-    errors = observed.values - statistic_by_day(model, inputs, rule, offsets).values
-    by_day = np.array([np.nan_to_num(errors), np.isfinite(errors)])
-    total, weight = sums = np.empty((2, *days.value.shape))
-    day, issues = inputs.steps_per_day, samples.take(days.first)
-    start, span = np.zeros(inputs.stations, int), 1
+def recent_bias(
+    inputs: Inputs, issues: Samples, errors: Record, rule: str, offsets: Array
+) -> tuple[Array, Array]:
+    """(issues, stations) the weighted mean of the daily `errors` that were known, and its weight in days."""
+    day, start, span = inputs.steps_per_day, np.zeros(inputs.stations, int), 1
     if inputs.step != DAY:
-        start, span = observed.start * day + RULES[rule].first - whole_hours(offsets), RULES[rule].span
+        start, span = errors.start * day + RULES[rule].first - whole_hours(offsets), RULES[rule].span
+    present = np.isfinite(errors.values)
+    by_day = np.array([np.where(present, errors.values, 0), present], float)
+    total, weight = sums = np.empty((2, len(issues), inputs.stations))
     for step in np.unique(start):
         same = start == step
         sums[..., same] = recent_sums(by_day[..., same], issues, day, (step, step + span), _HALF_LIFE_DAYS)
-    reach = _REACH * cases.variability[0, cases.issue]
-    pull = np.clip(days.raw + total / np.maximum(weight, 1e-12) - days.value, -reach, reach)
+    return total / np.maximum(weight, 1e-12), weight
+
+
+def second_opinion(days: Days, bias: Array, weight: Array, change: Array) -> Opinion:
+    """The opinion on `days`, within twice the station's recent `change` a day, lest it follow a plume."""
+    pull = np.clip(days.raw + bias - days.value, -_REACH * change, _REACH * change)
     trust = np.where(np.isfinite(pull), weight / (weight + _HALF_TRUSTED_DAYS), 0)
     return Opinion(np.nan_to_num(pull) * trust, trust)
 

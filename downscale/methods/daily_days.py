@@ -69,7 +69,7 @@ def forecast_days(
     lead = (24.0 * date + 12 - samples.issued[first])[:, None] - hours
     value, raw = np.full((2, *lead.shape), np.nan)
     day_flags = np.zeros(lead.shape, np.uint16)
-    lookup = _Lookup(inputs, samples)
+    lookup, flagged = _Lookup(inputs, samples), flags.any()
     for hour in np.unique(hours):
         stations = np.flatnonzero(hours == hour)
         ahead = np.flatnonzero(lead[:, stations[0]] > 0)
@@ -82,7 +82,8 @@ def forecast_days(
             _fill_past(forecast, past, _gather(inputs.observed, observation[past], stations), model)
             where = np.ix_(rows, stations)
             value[where], raw[where] = reduce_days(forecast, rule), reduce_days(model, rule)
-            day_flags[where] = np.bitwise_or.reduce(_gather(flags, sample, stations, 0), axis=1)
+            if flagged:
+                day_flags[where] = np.bitwise_or.reduce(_gather(flags, sample, stations, 0), axis=1)
     days = Days(first, date, lead, np.maximum(value, 0), np.where(np.isnan(value), np.nan, raw), day_flags)
     return days.take(np.flatnonzero(np.isfinite(value).any(axis=1)))
 

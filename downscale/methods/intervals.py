@@ -9,16 +9,19 @@ from downscale.methods.contract import Prediction, State, Variable
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals_spread import LEAD_HOURS, Cases, Spread, fit_spread
 from downscale.methods.intervals_variability import Variability
+from downscale.verification.continuous import row_slices
 
-_LEAST_WIDENING = {
+_LEAST_WIDENING = {  # ascending: of several flags the last counts
+    Flag.POOLED: 1.1,
+    Flag.MISSING_CELLS: 1.1,
     Flag.STALE_OBS: 1.15,
     Flag.NO_RECENT: 1.2,
-    Flag.POOLED: 1.1,
     Flag.FALLBACK_LINEAR: 1.2,
     Flag.FALLBACK_RAW: 1.3,
     Flag.FALLBACK_MEAN: 1.3,
     Flag.OUT_OF_RANGE: 1.5,
 }
+_NOT_FRESH = Flag.STALE_OBS | Flag.NO_RECENT | Flag.FALLBACK_LINEAR | Flag.FALLBACK_RAW | Flag.FALLBACK_MEAN
 _FEWEST_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 12_000, 120, 500
 
 
@@ -72,18 +75,19 @@ def stand_in_errors(observed: Array, value: Array, raw: Array) -> Variable:
 def flagged_scale(spread: Spread, cases: Cases, flags: Array, stand_ins: Array) -> Array:
     """The error scale, wider where `flags` say that a forecast is not the one whose errors were learnt."""
     scale = spread.scale(cases)
-    flagged = np.nonzero(flags & np.uint16(sum(_LEAST_WIDENING)))
-    bits, lead = flags[flagged], np.broadcast_to(cases.lead_hours, flags.shape)[flagged]
-    # Without fresh observations a forecast is as good as one made long before.
-    to_longest = spread.lead_factor[-1] / np.interp(lead, LEAD_HOURS, spread.lead_factor)
-    widening = np.where(bits & ~np.uint16(Flag.POOLED | Flag.OUT_OF_RANGE), to_longest, 1.0)
-    least = np.ones(len(bits))
+    bits = np.arange(np.bitwise_or.reduce(flags, axis=None) + 1)
+    least, floor = np.ones((2, len(bits)))
     for flag, factor in _LEAST_WIDENING.items():
-        least[bits & np.uint16(flag) > 0] = factor
-    widening *= least
-    for flag, ratio in zip((Flag.FALLBACK_RAW, Flag.FALLBACK_MEAN), stand_ins, strict=True):
-        np.maximum(widening, ratio, out=widening, where=bits & np.uint16(flag) > 0)
-    scale[flagged] *= widening
+        least[bits & flag > 0] = factor
+    floor[bits & Flag.FALLBACK_RAW > 0] = stand_ins[0]
+    floor[bits & Flag.FALLBACK_MEAN > 0] = stand_ins[1]
+    # Without fresh observations a forecast is no better than one made long before.
+    to_longest = spread.lead_factor[-1] / np.interp(cases.lead_hours, LEAD_HOURS, spread.lead_factor)
+    for rows in row_slices(*flags.shape):
+        some = flags[rows]
+        if some.any():
+            widening = least[some] * np.where(some & np.uint16(_NOT_FRESH), to_longest[rows], 1)
+            scale[rows] *= np.maximum(widening, floor[some])
     return scale
 
 

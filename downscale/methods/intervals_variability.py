@@ -3,7 +3,7 @@
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.baselines_history import model_errors, recent_sums
+from downscale.methods.baselines_history import model_history, recent_sums
 from downscale.methods.contract import Variable
 from downscale.methods.inputs import Inputs, Samples
 
@@ -26,8 +26,7 @@ class Variability:
         observed = inputs.observed[steps]
         sizes = np.full((2, *observed.shape), np.nan, np.float32)
         sizes[0, per_day:] = observed[per_day:] - observed[: len(observed) - per_day]
-        if inputs.local is not None:
-            sizes[1] = model_errors(inputs, steps)
+        sizes[1] = observed - model_history(inputs, steps)
         sizes = np.abs(sizes, out=sizes).reshape(2, days, per_day, inputs.stations)
         present = np.isfinite(sizes)
         count = present.sum(axis=2, dtype=np.uint16)

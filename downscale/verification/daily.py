@@ -10,7 +10,7 @@ from downscale.data.arrays import DAY, HOUR, Array
 _US_STANDARD_PPB = 70
 _WINDOW_HOURS = 8
 _WINDOW_NEEDS = 6
-_CHUNK_VALUES = 200_000
+_CHUNK_VALUES, _CHUNK_COLUMNS = 100_000, 1000
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,14 @@ def daily_statistic(
     first_hour = whole_hours(np.broadcast_to(offsets, columns) + (start - midnight) / HOUR)
     days = np.arange(first_hour.min() // 24, (first_hour.max() + hours - 1) // 24 + 1)
     statistics = np.empty((len(days), columns), dtype)
-    width = max(1, _CHUNK_VALUES // hours)
     for hour in np.unique(first_hour):
         same_clock = np.flatnonzero(first_hour == hour)
-        for chunk in np.split(same_clock, range(width, len(same_clock), width)):
-            frames = _cut_days(values[:, chunk].astype(dtype), hour - 24 * days[0], len(days), RULES[rule])
-            statistics[:, chunk] = reduce_days(frames, rule, ppb_per_unit)
+        for chunk in np.split(same_clock, range(_CHUNK_COLUMNS, len(same_clock), _CHUNK_COLUMNS)):
+            size = _CHUNK_VALUES // (24 * len(chunk))
+            for day in range(0, len(days), size):
+                first, count = 24 * days[day] + RULES[rule].first - hour, min(size, len(days) - day)
+                frames = _cut_days(values, chunk, first, count, RULES[rule].span)
+                statistics[day : day + count, chunk] = reduce_days(frames, rule, ppb_per_unit)
     return midnight + days * DAY, statistics
 
 
@@ -103,12 +105,12 @@ def exceeds(values: Array, threshold: float, rule: str | None, ppb_per_unit: flo
     return as_reported(values, rule, ppb_per_unit) > float(threshold + 1e-12 * abs(threshold))
 
 
-def _cut_days(values: Array, first_hour: int, days: int, rule: Rule) -> Array:
-    """View values that begin `first_hour` hours after the first midnight as (days, span, n)."""
-    padded = np.full(((days + 2) * 24, values.shape[1]), np.nan, values.dtype)
-    padded[24 + first_hour : 24 + first_hour + len(values)] = values
-    windows = sliding_window_view(padded[24 + rule.first :], rule.span, axis=0)
-    return windows[: days * 24 : 24].transpose(0, 2, 1)
+def _cut_days(values: Array, columns: Array, first: int, days: int, span: int) -> Array:
+    """(days, span, columns) values, a day apart from row `first` on; NaN beyond either end of `values`."""
+    hours = np.full((24 * (days - 1) + span, len(columns)), np.nan, np.result_type(values, np.float32))
+    inside = values[max(first, 0) : max(first + len(hours), 0)]
+    hours[max(-first, 0) :][: len(inside)] = inside.take(columns, axis=1)
+    return sliding_window_view(hours, span, axis=0)[::24].transpose(0, 2, 1)
 
 
 def _window_sums(frames: Array) -> tuple[Array, Array]:
