@@ -1,0 +1,292 @@
+"""What each network's files look like. A new network is one more entry in `LAYOUTS`.
+
+Columns are named by their `key`: lower case, letters and digits only, without anything in brackets.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from downscale.readers.observations.identity import aqs_id, eea_id
+
+_ZONE_WORD = r"(?:utc|gmt|local|lst|lt|cet|est|pst)?"
+_WHEN = (
+    r"(?:date|time|datetime|dateandtime|timestamp"
+    r"|datum|zeit|datumzeit|fecha|fechahora|data|dataora|dateheure)"
+)
+_PLACE = r"(?:station|site|location|monitor|stn|stazione|estacion)"
+
+ROLES: Mapping[str, tuple[str, ...]] = {
+    "station": (
+        rf"{_PLACE}(?:id|code|no|nr|num|number)|(?:id|code){_PLACE}|aqsid|aqscode|stid|eoi(?:code)?",
+        r"station|stn|stazione|estacion|messstelle",
+        r"code",
+        rf"{_PLACE}(?:name)?",
+        r"id",
+        r"name|sensor(?:id)?",
+    ),
+    "instrument": (r"poc|sensors?id|instrument(?:id)?|samplingpoint(?:id)?",),
+    "latitude": (rf"{_PLACE}?(?:latitude|lat)(?:deg|degrees|dd|n|wgs84)?|breite|latitud|latitudine",),
+    "longitude": (
+        rf"{_PLACE}?(?:longitude|long?|lng)(?:deg|degrees|dd|e|wgs84)?|lange|longitud|longitudine",
+    ),
+    "position": (r"coordinates|latlon",),
+    "utc_offset": (r"(?:utc|gmt|tz)offset(?:hours)?",),
+    "zone": (r"timezone|tz",),
+    "time": (
+        rf"{_ZONE_WORD}{_WHEN}?(?:start|begin|from){_WHEN}?{_ZONE_WORD}",
+        rf"{_ZONE_WORD}(?:valid|obs|observation|sample|measurement)?{_WHEN}{_ZONE_WORD}",
+        r"utc|gmt|day|dt",
+    ),
+    "end": (rf"{_ZONE_WORD}{_WHEN}?(?:end|ending|to){_WHEN}?{_ZONE_WORD}",),
+    "clock": (
+        rf"(?:start)?(?:hour|hr|hh|uhrzeit|stunde|hora|ora|heure)(?:beginning|ending|end)?{_ZONE_WORD}",
+    ),
+    "year": (r"year|yyyy|yr",),
+    "month": (r"month|mm|mo",),
+    "day": (r"day|dd",),
+    "minute": (r"minute",),
+    "duration": (r"averagingtime|averagingperiod|aggtype|sampleduration",),
+    "parameter": (r"(?:parameter|pollutant|species|variable|component|param)(?:name|code)?",),
+    "value": (
+        r"value|values|obs|observed|observation|conc|concentration|measurement|measured|obsvalue"
+        r"|wert|messwert|valor|valore|valeur",
+    ),
+    "unit": (r"units?|unitsofmeasure|unitofmeasurement|uom",),
+    "flag": (r"validity|valid|isvalid",),
+    "status": (r"flag|status|qc|qcflag|quality",),
+}
+"""For each role, the patterns of the columns that can play it, the likeliest first."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One daily statistic in a file that holds several."""
+
+    statistic: str
+    column: str
+    preference: tuple[str, ...]
+    """Patterns for the row's `basis`, the best first. Of a monitor's rows for a day, the best counts."""
+    default_for: str | None = None
+    """The pollutant that gets this statistic, rather than the mean, when none is asked for."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The conventions of one kind of file. What is left out is as in a plain table."""
+
+    name: str
+    signature: tuple[str, ...] = ()
+    """Patterns of columns that such a file always has."""
+    roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Replaces entries of `ROLES`. Two more roles exist only here: `basis` and `local_clock`."""
+    station_parts: tuple[str, ...] = ()
+    """Columns that together make the ID."""
+    make_id: Callable[[Sequence[str]], str] = " ".join
+    zone: str | None = None
+    zone_is_firm: bool = True
+    """False where some producers depart from `zone`, so that the user may override it."""
+    stamp: str | None = None
+    date_order: str | None = None
+    daily: bool | None = None
+    celsius: float = 20.0
+    invalid: str = r"-\d+(?:\.0)?|0(?:\.0)?|false|no?|f|invalid"
+    """Pattern of a `flag` that rejects its row."""
+    rejection: str = "flagged_invalid"
+    codes: Mapping[str, str] = field(default_factory=dict)
+    """Pollutants that are given by number."""
+    summaries: tuple[Summary, ...] = ()
+    status_has_unit: bool = False
+    sites_only: bool = False
+    """A table of stations, not of measurements."""
+    headerless: tuple[str, str] | None = None
+    """For a file with no header: the pattern of its first line, and the header that it lacks."""
+
+
+INVALID_STATUS = r"invalid|invld|bad|rejected|void|error|fault|fail(?:ed)?|calib(?:ration)?|maintenance"
+"""Words that reject a row in any `status` column."""
+
+_AQS_SITE = ("statecode", "countycode", "sitenum(?:ber)?")
+_EEA_INVALID = r"-\d+(?:\.0)?"
+_EEA_CODES = {"1": "so2", "5": "pm10", "7": "o3", "8": "no2", "9": "nox", "10": "co", "20": "c6h6"}
+_EEA_CODES |= {"38": "no", "6001": "pm25", "6002": "pm1"}
+
+PLAIN = Layout("table")
+
+LAYOUTS = (
+    Layout(
+        "AQS hourly",
+        (*_AQS_SITE, "dategmt", "timegmt", "samplemeasurement"),
+        {
+            "time": ("dategmt",),
+            "clock": ("timegmt",),
+            "local_clock": ("timelocal",),
+            "value": ("samplemeasurement",),
+        },
+        _AQS_SITE,
+        aqs_id,
+        zone="UTC",
+        stamp="start",
+        celsius=25,
+    ),
+    Layout(
+        "AQS daily",
+        (*_AQS_SITE, "datelocal", "arithmeticmean"),
+        {
+            "time": ("datelocal",),
+            "duration": (),
+            "basis": ("sampleduration", "pollutantstandard"),
+            "flag": ("eventtype",),
+        },
+        _AQS_SITE,
+        aqs_id,
+        daily=True,
+        celsius=25,
+        invalid=r".*excluded",  # the same day again, with smoke and the like taken out
+        rejection="events_excluded",
+        summaries=(
+            Summary("mean", "arithmeticmean", ("24", "1 hour", "8-hr", r"\W*$")),
+            Summary("max", "1stmaxvalue|firstmaxvalue", ("1 hour",)),
+            Summary(
+                "mda8-us", "1stmaxvalue|firstmaxvalue", ("8-hr.*2015", "8-hr", r"\W*$"), default_for="o3"
+            ),
+        ),
+    ),
+    Layout(
+        "AQS sites",
+        (*_AQS_SITE, "latitude", "landuse|firstyearofdata"),
+        {},
+        _AQS_SITE,
+        aqs_id,
+        sites_only=True,
+    ),
+    Layout("AQS", _AQS_SITE, {}, _AQS_SITE, aqs_id, celsius=25),
+    Layout(
+        "AQS daily download",
+        ("date", "siteid|aqssiteid", "poc", "daily(?:mean|max).*concentration"),
+        {"station": ("siteid|aqssiteid",), "parameter": ()},
+        make_id=aqs_id,
+        date_order="mdy",
+        daily=True,
+        celsius=25,
+    ),
+    Layout(
+        "AirNow hourly",
+        ("aqsid", "validdate", "validtime"),
+        {"time": ("validdate",), "clock": ("validtime",), "station": ("aqsid",), "status": ()},
+        make_id=aqs_id,
+        zone="UTC",
+        stamp="start",
+        date_order="mdy",
+        daily=False,
+        celsius=25,
+        headerless=(
+            r"\d\d?/\d\d?/\d{2,4}([|,;\t])\d\d?:\d\d\1\w+\1.*?\1-?[\d.]+\1",
+            "ValidDate,ValidTime,AQSID,SiteName,GMTOffset,Parameter,Unit,Value,Agency",
+        ),
+    ),
+    Layout(
+        "AirNow sites",
+        ("aqsid", "fullaqsid", "latitude", "monitortype"),
+        {"station": ("aqsid", "fullaqsid", "stationid"), "parameter": ()},
+        make_id=aqs_id,
+        sites_only=True,
+    ),
+    Layout("OpenAQ archive", ("locationid", "sensors?id", "datetime", "parameter", "value"), stamp="end"),
+    Layout("OpenAQ explorer", ("locationid", "datetimeutc", "parameter", "value"), stamp="end"),
+    Layout(
+        "OpenAQ latest values",
+        ("location", "coordinates", "pollutant", "sourcename", "lastupdated"),
+        {"time": ("lastupdated",)},
+        ("location", "coordinates"),  # a location's name may be that of its whole network
+        stamp="end",
+        daily=False,
+    ),
+    Layout(
+        "EEA CSV",
+        ("airqualitystationeoicode", "concentration", "datetimebegin"),
+        {
+            "station": ("airqualitystationeoicode",),
+            "instrument": ("samplingpoint", "samplingprocess"),
+            "parameter": ("airpollutant",),
+        },
+        zone="+01:00",
+        zone_is_firm=False,
+        invalid=_EEA_INVALID,
+    ),
+    Layout(
+        "EEA up-to-date CSV",
+        ("stationcode", "valuedatetimebegin", "valuenumeric"),
+        {
+            "instrument": ("samplingpointlocalid",),
+            "latitude": ("samplingpointy",),
+            "longitude": ("samplingpointx",),
+            "utc_offset": ("networktimezone",),
+            "time": ("valuedatetimebegin",),
+            "end": ("valuedatetimeend",),
+            "value": ("valuenumeric",),
+            "unit": ("valueunit",),
+            "flag": ("valuevalidity",),
+        },
+        invalid=_EEA_INVALID,
+    ),
+    Layout(
+        "EEA Parquet",
+        ("samplingpoint", "pollutant", "start", "value", "validity"),
+        {"station": ("samplingpoint",)},
+        make_id=eea_id,
+        zone="+01:00",
+        zone_is_firm=False,
+        invalid=_EEA_INVALID,
+        codes=_EEA_CODES,
+    ),
+    Layout(
+        "EEA sites",
+        ("airqualitystationeoicode", "latitude", "samplingpoint(?:id)?"),
+        {"station": ("airqualitystationeoicode", "airqualitystationname")},
+        sites_only=True,
+    ),
+    Layout(
+        "UK-AIR",
+        (
+            "date",
+            "time",
+            "status",
+            r"ozone|nitr(?:ic|ogen).*|sulphurdioxide|carbonmonoxide|.*particulatematter",
+        ),
+        zone="UTC",
+        stamp="end",
+        date_order="dmy",
+        status_has_unit=True,
+    ),
+    Layout("openair", ("date", "ws", "wd")),
+)
+
+
+@lru_cache(maxsize=8192)
+def key(name: str) -> str:
+    """A column's name without case, accents, punctuation, markup or anything in brackets."""
+    bare = re.sub(r"</?su[bp]>|\([^()]*\)|\[[^\[\]]*\]", "", name[:200])
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", bare).casefold()))
+
+
+def find_columns(header: Sequence[str], patterns: Sequence[str]) -> list[int]:
+    """The positions of the columns that match, in the order of the patterns."""
+    return list(_find_columns(tuple(header), tuple(patterns)))
+
+
+@lru_cache(maxsize=1024)
+def _find_columns(header: tuple[str, ...], patterns: tuple[str, ...]) -> tuple[int, ...]:
+    keys = [key(name) for name in header]
+    found = [at for pattern in patterns for at, name in enumerate(keys) if re.fullmatch(pattern, name)]
+    return tuple(dict.fromkeys(found))
+
+
+def recognise(header: Sequence[str]) -> Layout:
+    """The first layout whose signature the header has."""
+    for layout in LAYOUTS:
+        if all(find_columns(header, [pattern]) for pattern in layout.signature):
+            return layout
+    return PLAIN
