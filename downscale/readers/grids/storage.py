@@ -1,0 +1,123 @@
+"""Reading the surface records of one variable in one file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.data.field import CHUNK_VALUES
+from downscale.readers.grids.dataset import Variable
+from downscale.readers.grids.packing import Packing
+
+FEW_CELLS = 16
+"""In a grid with fewer cells than this, a record of zeros may be true."""
+_CHEAP_GAP = 20_000
+"""Reading so many unwanted values costs about as much as another call to the library."""
+
+
+@dataclass(frozen=True)
+class _Window:
+    """The box round some cells, and their places in it (None: all of it, in order)."""
+
+    slices: dict[str, slice]
+    size: int
+    picks: Array | None
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How a variable is laid out. Records are numbered along `times`, and cells along `cells`, in C order."""
+
+    name: str
+    times: dict[str, int]
+    cells: dict[str, int]
+    surface: dict[str, int]
+    """The index along every other dimension."""
+    packing: Packing
+    floor: float | None
+    """A record that never exceeds this is unwritten or a cold start. None if a field of zeros is ordinary."""
+
+    @property
+    def cell_count(self) -> int:
+        return prod(self.cells.values())
+
+    def blocks(
+        self, variable: Variable, records: Array, columns: Array | None
+    ) -> Iterator[tuple[slice, Array]]:
+        """Read `records` (sorted, distinct) in pieces of bounded size: which of them, and their values."""
+        window = self._window(columns)
+        for piece in self._pieces(records, window.size):
+            values, void = self._read(variable, records[piece], window)
+            if self.cell_count >= FEW_CELLS and void.any():
+                if window.size < self.cell_count:  # only the whole record can tell
+                    void[void] = self._void(variable, records[piece][void])
+                values[void] = np.nan
+            yield piece, values if window.picks is None else values.take(window.picks, axis=1)
+
+    def count_blank(self, variable: Variable, records: Array) -> int:
+        """How many of `records`, from the first on, hold nothing."""
+        corner, whole = self._window(np.array([self.cell_count - 1])), self._window(None)
+        for count, record in enumerate(records[:, None]):
+            for window in (corner, whole):
+                values, void = self._read(variable, record, window)
+                if not void[0] and not np.isnan(values).all():
+                    return count
+        return len(records)
+
+    def _void(self, variable: Variable, records: Array) -> Array:
+        whole = self._window(None)
+        return np.concatenate(
+            [self._read(variable, records[p], whole)[1] for p in self._pieces(records, whole.size)]
+        )
+
+    def _read(self, variable: Variable, records: Array, window: _Window) -> tuple[Array, Array]:
+        """The window's values in one piece of records, and which of those are void there."""
+        stored = self._slab(variable, records, window)
+        if self.floor is None:
+            return self.packing.unpack(stored), np.zeros(len(stored), bool)
+        # Packed zeros unpack to the offset, which looks like a real value.
+        void: Array = ~np.asarray(stored.any(axis=1)) if self.packing.offset else np.zeros(len(stored), bool)
+        values = self.packing.unpack(stored)
+        # Nearly every record clears the floor in its first cell.
+        doubtful = np.flatnonzero(~(values[:, 0] > self.floor))
+        void[doubtful] |= ~(values[doubtful] > self.floor).any(axis=1)
+        return values, void
+
+    def _slab(self, variable: Variable, records: Array, window: _Window) -> Array:
+        where: dict[str, int | slice] = {**self.surface, **window.slices}
+        first, count = int(records[0]), int(records[-1] - records[0]) + 1
+        order = list(self.cells)
+        if self.times:
+            *outer, inner = self.times
+            *places, start = map(int, np.unravel_index(first, tuple(self.times.values())))
+            where |= dict(zip(outer, places, strict=True)) | {inner: slice(start, start + count)}
+            order.insert(0, inner)
+        kept = [dim for dim in variable.dims if dim in order]
+        stored = (
+            variable.read(where).transpose([kept.index(dim) for dim in order]).reshape(count, window.size)
+        )
+        return np.ascontiguousarray(stored) if count == len(records) else stored[records - first]
+
+    def _pieces(self, records: Array, size: int) -> Iterator[slice]:
+        """Cut records where a gap is too long to read through, and where one call can reach no further."""
+        inner = list(self.times.values())[-1] if self.times else 1
+        far = (np.diff(records) - 1) * size > _CHEAP_GAP
+        cuts = [*(np.flatnonzero(far | (np.diff(records // inner) > 0)) + 1), len(records)]
+        most, start = max(1, CHUNK_VALUES // size), 0
+        for cut in cuts:
+            while start < cut:
+                stop = min(cut, int(np.searchsorted(records, records[start] + most)))
+                yield slice(start, stop)
+                start = stop
+
+    def _window(self, columns: Array | None) -> _Window:
+        if columns is None or not self.cells:
+            return _Window({}, self.cell_count, columns)
+        places = np.unravel_index(columns, tuple(self.cells.values()))
+        slices = {
+            dim: slice(int(at.min()), int(at.max()) + 1) for dim, at in zip(self.cells, places, strict=True)
+        }
+        shape = [part.stop - part.start for part in slices.values()]
+        return _Window(slices, prod(shape), np.ravel_multi_index([at - at.min() for at in places], shape))
