@@ -10,7 +10,7 @@ demo: $(VENV)/.has-core
 	@echo "Open out/demo/report.html in a browser."
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto --dist loadgroup
+	PATH="$(abspath $(BIN)):$$PATH" pytest -q -n auto --dist loadgroup
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -71,8 +71,13 @@ class Training:
     """Out-of-fold forecasts for `samples`."""
 
 
-def train(choice: Choice, inputs: Inputs, tuning: Tuning, rules: Sequence[str] = ()) -> Training:
-    """Fit a method on `inputs`, with corrections for the daily statistics `rules`."""
+def train(
+    choice: Choice, inputs: Inputs, tuning: Tuning, rules: Sequence[str] = (), fixed_offset: bool = False
+) -> Training:
+    """Fit a method on `inputs`, with corrections for the daily statistics `rules`.
+
+    `fixed_offset` says that the stations' day offsets hold for every rule, the EU's too.
+    """
     method = choice.method
     samples, routine = inputs.validation_samples()
     fit = method.fit(inputs, samples, choice.settings, tuning)
@@ -92,7 +97,9 @@ def train(choice: Choice, inputs: Inputs, tuning: Tuning, rules: Sequence[str] =
         values = np.fmin(values, bounds.HEADROOM * np.abs(bounds.highest_observed(parts["bounds"])))
     parts["interval"] = fit_intervals(inputs, samples, values)
     if rules:
-        parts["daily"] = fit_daily(inputs, samples, values, rules=rules, correct=not method.baseline)
+        parts["daily"] = fit_daily(
+            inputs, samples, values, rules=rules, correct=not method.baseline, fixed_offset=fixed_offset
+        )
 
     if not method.baseline:
         fit = _with_fallbacks(fit, linear, inputs, parts["bounds"])

@@ -4,7 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from downscale.data.arrays import Array
 from downscale.data.clock import instant
+from downscale.data.forecasts import Replay
 from downscale.errors import InputError
 from downscale.options import Options
 from downscale.outputs.tables import column_table, predictions_table
@@ -37,19 +39,24 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
 
     result, scores = replayed.replay, replayed.scores
     tables = {
-        "scores": partial(column_table, scores.by_station),
+        "scores": partial(column_table, _labelled(scores.by_station, result)),
         "scores_by_lead": partial(column_table, scores.by_lead),
         "scores_by_hour": partial(column_table, scores.by_hour),
         "predictions": partial(predictions_table, result),
     }
     if result.daily and scores.daily:
-        tables["scores_daily"] = partial(column_table, scores.daily.by_station)
+        tables["scores_daily"] = partial(column_table, _labelled(scores.daily.by_station, result))
         tables["predictions_daily"] = partial(predictions_table, result.daily)
     flags = [np.bitwise_or.reduce(result.forecasts[label].flags, axis=None) for label in result.chosen]
     outcome = Outcome(
         tables=dict(tables), summaries=_summaries(replayed), flags=int(np.bitwise_or.reduce(flags))
     )
     return outcome if options.no_report else outcome | report_outcome(replayed, paired, options, workers)
+
+
+def _labelled(table: dict[str, Array], result: Replay) -> dict[str, Array]:
+    basis = "perfect weather" if result.perfect_weather else "forecast"
+    return table | {"basis": np.full(len(table["method"]), basis, object)}
 
 
 def _summaries(replayed: Replayed) -> tuple[Summary, ...]:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.arrays import HOUR, Array
 from downscale.data.clock import instant
 from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
@@ -86,7 +86,7 @@ def fit_model(
     request = daily_request(options, paired, inputs.observed)
     log.info("Fitting %s at %d stations on %d records.", choice.label, inputs.stations, len(inputs.time))
     rules = _rules(paired, request.rule)
-    training = train(choice, inputs, tuning(options, workers), rules)
+    training = train(choice, inputs, tuning(options, workers), rules, request.fixed_offset)
 
     placement = paired.placement
     model = Model(
@@ -103,7 +103,7 @@ def fit_model(
         day_offset=placement.day_offset,
         start=inputs.origin + inputs.time.min() * inputs.step,
         end=inputs.origin + inputs.time.max() * inputs.step,
-        settings=model_settings(options, paired, request) | {"daily_rules": rules},
+        settings=model_settings(options, paired, request),
         files=sources.files,
     )
     return Fitted(model, paired, inputs, training, add_counts(paired.dropped, dropped))
@@ -111,8 +111,6 @@ def fit_model(
 
 def _rules(paired: Paired, asked: str | None) -> list[str]:
     """The daily statistics to prepare for, so that `predict --daily` needs no new fit."""
-    if paired.inputs.step == DAY and (paired.statistic or asked):
-        return [asked or str(paired.statistic)]
     ozone = paired.sources.variable == "o3"
     return [rule for rule in DAILY_RULES if ozone or rule == asked or not rule.startswith("mda8")]
 

@@ -129,10 +129,6 @@ def forecast_ahead(
     units = unit_option(options.units, "--units") or model.units
     measured = np.append(usual, bounds.highest_observed(forecaster.parts["bounds"]).max())
     request = daily_request(options, paired, measured, units)
-    if request.rule and request.rule not in model.settings["daily_rules"]:
-        raise InputError(
-            f"The model was not fitted for --daily {request.rule}. Fit it again with that option."
-        )
 
     inputs, samples = timeline.for_forecasts().view(issues)
     labels = Labels(model.variable, model.units, placement.stations, request)

@@ -140,7 +140,8 @@ def _by_method(names: list[str], windows: list[list[Forecast]]) -> tuple[dict[st
 
 
 def _replay_window(task: _Task, window: Window) -> _Piece | None:
-    rule, horizon = task.labels.request.rule, task.horizon
+    request = task.labels.request
+    rule, horizon = request.rule, task.horizon
     # A local day that begins within the horizon may end beyond it.
     overhang = rule is not None and horizon is not None and task.timeline.inputs.step < DAY
     issues = task.live.issues(window.issues, horizon + DAY if overhang and horizon else horizon)
@@ -155,7 +156,9 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
 
     forecasts, days, forecasters = [], [], []
     for choice in task.choices:
-        forecaster = train(choice, period[0], task.tuning, [rule] if rule else ()).forecaster
+        forecaster = train(
+            choice, period[0], task.tuning, [rule] if rule else (), request.fixed_offset
+        ).forecaster
         prediction = forecaster.predict(inputs, samples)
         forecast, daily = label_prediction(
             forecaster, inputs, samples, issues.issued, prediction, task.labels

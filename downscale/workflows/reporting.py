@@ -17,7 +17,7 @@ from downscale.workflows.pairing import Paired
 from downscale.workflows.replay import Replayed
 from downscale.workflows.sources import Sources, celsius, describe
 
-_COMPONENTS = 20
+_COMPONENTS = 10
 _OVERVIEW_VALUES = 30_000_000
 
 
@@ -52,7 +52,6 @@ def _write(
     content = ReportContent(
         replay=replayed.replay,
         scores=replayed.scores,
-        daily_scores=replayed.scores.daily,
         forecast=ahead,
         pca=_overview(inputs.field, workers) if inputs.field else None,
         cells=inputs.cells,
@@ -68,6 +67,6 @@ def _write(
 def _overview(field: Field, workers: Workers) -> Pca:
     """The leading components; of a large grid from a seeded sample of records, enough for a picture."""
     records, cells = field.shape
-    count = min(records, max(10 * _COMPONENTS, _OVERVIEW_VALUES // cells))
+    count = min(records, max(20 * _COMPONENTS, _OVERVIEW_VALUES // cells))
     rows = np.sort(np.random.default_rng(0).choice(records, count, replace=False))
     return fit_pca(field, rows=rows, components=_COMPONENTS, workers=workers)

@@ -73,7 +73,10 @@ def daily_request(
                 f"--threshold {value:g} is taken as {given or 'the units of the data'}, but the observations "
                 f"reach {measured.max():.3g} {units}. Write it with its unit, such as 70ppb."
             )
-    return DailyRequest(options.daily, level, ppb_per_unit, options.day_offset is not None)
+    rule = options.daily
+    if rule is None and level is not None and paired.inputs.step == DAY:
+        rule = paired.statistic or "mean"
+    return DailyRequest(rule, level, ppb_per_unit, options.day_offset is not None)
 
 
 def model_settings(options: Options, paired: Paired, request: DailyRequest) -> dict[str, Any]:
