@@ -154,7 +154,7 @@ def readers(bench: Bench) -> Iterator[str]:
     yield row("`inspect`, an AQS year (9 million rows, 2 GB)", aqs, Target(megabytes=2000))
     yield row("`inspect`, 365 grid files", bench.downscale("inspect", bench.data("year") / "grid*.nc"))
     folder = bench.data("cmaq")
-    options = ["--obs", folder / "obs.csv", "--variable", "o3", "--out", "{out}/pairs.csv"]
+    options = ["--obs", folder / "obs.csv", "--obs-units=ug/m3", "--variable=o3", "--out", "{out}/pairs.csv"]
     surface = bench.downscale("pair", folder / "surface.ncf", *options)
     yield row("`pair`, CMAQ with one surface field", surface)
     alike = Target(seconds=1.25 * surface.seconds, megabytes=1.25 * surface.megabytes)

@@ -31,6 +31,7 @@ class Timing:
 def measure(command: list[str], limit: float) -> Timing:
     """Run `command` once, for at most `limit` seconds, free to use every core."""
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as the peers do
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=output, stderr=errors, env=environment, cwd=_REPOSITORY)
