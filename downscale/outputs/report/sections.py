@@ -64,7 +64,10 @@ def overview(content: ReportContent, results: Results) -> Content:
 def errors(content: ReportContent, results: Results) -> Content:
     if not results.count:
         return None
-    drawn = []
+    scatter = "Perfect forecasts lie on the diagonal. Values beyond the axes are counted at the edge."
+    drawn = [figure("scatter", f"{results.featured} against observations", scatter)]
+    if results.compared:
+        drawn.insert(0, figure("scatter-reference", f"{results.reference} against observations", scatter))
     if len(np.unique(results.scores.by_lead["lead_hours"])) > 1:
         drawn.append(figure("lead", "Error by lead", "Lead counts from the issue time. Lower is better."))
     if len(np.unique(results.scores.by_hour["hour"])) > 1:
@@ -75,11 +78,6 @@ def errors(content: ReportContent, results: Results) -> Content:
         "Large marks pool all stations; small ones are single stations."
     )
     drawn.append(figure("taylor", "Taylor diagram", taylor))
-    scatter = "Perfect forecasts lie on the diagonal. Values beyond the axes are counted at the edge."
-    for name, method in (("scatter-reference", results.reference), ("scatter", results.featured))[
-        not results.compared :
-    ]:
-        drawn.append(figure(name, f"{method} against observations", scatter))
     return figures(drawn)
 
 

@@ -35,7 +35,9 @@ def by_interest(results: Results, station: str | None) -> Array:
     gain = results.stations["gain"] if results.compared else -results.stations["rmse"]
     known = int(np.isfinite(gain).sum())
     ascending = np.argsort(gain, kind="stable")
-    typical = ascending[known // 2]
+    rows = results.stations["n"][ascending]
+    well_observed = ascending[rows >= 0.8 * rows.max()]
+    typical = well_observed[len(well_observed) // 2]
     first = results.ids.index(station) if station in results.ids else typical
     rank = np.arange(known)
     extremes = ascending[np.argsort(np.minimum(rank, 2 * (known - rank) - 1), kind="stable")]

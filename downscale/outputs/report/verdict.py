@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import DAY, Array
 from downscale.data.flags import Flag
 from downscale.errors import listing
-from downscale.outputs.report.markup import Html, join, tag
+from downscale.outputs.report.markup import Html, tag
 from downscale.outputs.report.results import Gain, Results, rows_of
 from downscale.outputs.report.wording import counted, interval, percent
 from downscale.verification.daily import RULES
@@ -19,10 +19,10 @@ _FAIR_COVERAGE = (0.85, 0.95)
 
 def verdict(results: Results) -> Html:
     mood, headline, detail = _headline(results)
-    points = (
-        [*_against_others(results), *_weak_spots(results), *_reliability(results)] if results.count else []
-    )
-    points += _cautions(results)
+    points = list(_against_others(results))
+    if results.compared:
+        points += [*_weak_stations(results), *_weak_times(results)]
+    points += [*_reliability(results), *_cautions(results)]
     return tag(
         "section",
         tag("h2", headline),
@@ -87,28 +87,32 @@ def _against_others(results: Results) -> Iterator[tuple[str, str]]:
             yield f"{label[_mood(gain)]} {_named(other)}.", f"The error is {_size(gain)} ({_sureness(gain)})."
 
 
-def _weak_spots(results: Results) -> Iterator[tuple[str, Html]]:
-    if not results.compared:
-        return
+def _weak_stations(results: Results) -> Iterator[tuple[str, str]]:
     gains, reference = results.stations["gain"], _named(results.reference)
     worse = np.argsort(gains)[: (gains < 0).sum()]
+    if not len(worse):
+        yield f"No station is worse off than with {reference}.", ""
+        return
     stations = counted(int(np.isfinite(gains).sum()), "station")
-    if len(worse):
-        clear = int((results.stations["gain_upper"] < 0).sum())
-        worst = listing([f"{results.ids[row]} (error +{percent(-gains[row], 0)})" for row in worse], 3)
-        yield (
-            f"Worse than {reference} at {len(worse):,} of {stations},",
-            join(f"clearly so at {clear or 'none'}: {worst}."),
-        )
-    else:
-        yield f"Worse than {reference} at no station.", join("")
+    clear = int((results.stations["gain_upper"] < 0).sum())
+    worst = ", ".join(f"{results.ids[row]} (error +{percent(-gains[row], 0)})" for row in worse[:3])
+    yield (
+        f"Worse than {reference} at {len(worse):,} of {stations},",
+        f"clearly so at {clear or 'none'}. The worst: {worst}.",
+    )
+
+
+def _weak_times(results: Results) -> Iterator[tuple[str, str]]:
+    times = []
     for table, column, what in (
-        (results.scores.by_lead, "lead_hours", "leads of {} hours"),
-        (results.scores.by_hour, "hour", "{} h UTC"),
+        (results.scores.by_lead, "lead_hours", "at leads of {} hours"),
+        (results.scores.by_hour, "hour", "at {} h UTC"),
     ):
         own = rows_of(table, table["method"] == results.featured)
         if len(own["gain"]) > 1 and (own["gain"] < 0).any():
-            yield f"Worse than {reference}", join(f"at {what.format(_spans(own[column], own['gain'] < 0))}.")
+            times.append(what.format(_spans(own[column], own["gain"] < 0)))
+    if times:
+        yield f"Worse than {_named(results.reference)}", ", and ".join(times) + "."
 
 
 def _spans(values: Array, chosen: Array) -> str:
@@ -126,7 +130,7 @@ def _reliability(results: Results) -> Iterator[tuple[str, str]]:
         )
         yield f"The 90% intervals {judged}.", f"They contain {percent(coverage)} of the observations."
     daily = results.daily
-    if daily and daily.compared:
+    if daily and daily.compared and results.forecast.step < DAY:
         gain = daily.gain_over(daily.reference)
         yield (
             f"For the {RULES[str(daily.forecast.rule)].description},",

@@ -54,7 +54,7 @@ def test_the_verdict_gives_the_gain_and_where_it_fails(page):
         f"Better than persistence. The error is {1 - rmse['auto'] / rmse['persistence']:.1%} lower (95%"
         in words
     )
-    assert "Worse than the raw model at 1 of 3 stations, clearly so at 1: B (error +" in words
+    assert "Worse than the raw model at 1 of 3 stations, clearly so at 1. The worst: B (error +" in words
     assert "For the daily maximum 1-hour value," in words
     assert re.search(r"Of \d+ exceedances of 70 ppb, auto caught \d+", words)
 

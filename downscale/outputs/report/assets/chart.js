@@ -20,7 +20,7 @@ const STYLES = [
   { colour: "#000000", dash: "6 2 1 2 1 2", shape: "diamond" },
 ];
 const DIVERGING = [[170, 60, 0], [240, 160, 90], [246, 246, 244], [110, 175, 215], [0, 75, 135]];
-const SEQUENTIAL = [[222, 235, 247], [107, 174, 214], [20, 100, 170], [8, 30, 80]];
+const SEQUENTIAL = [[190, 215, 238], [100, 168, 212], [20, 100, 170], [8, 30, 80]];
 
 const known = (value) => value !== null && Number.isFinite(value);
 const range = (count) => Array.from({ length: count }, (_, index) => index);

@@ -65,7 +65,7 @@ function paintPatches(chart, colourOf) {
 
 function drawOutlines(chart) {
   const [north, east] = data.outlines.map(unpack);
-  chart.line(east, north, { colour: "#566371", width: 0.6 });
+  chart.line(east, north, { colour: "#56637199", width: 0.6 });
 }
 
 /** A value for each patch, on colours from -limit to limit. A `power` below 1 brings out small values. */

@@ -26,7 +26,7 @@ function gainMap(parent) {
   drawOutlines(chart);
   const typical = quantile(own.gain.filter(known).map(Math.abs), 0.95);
   const limit = Math.min(Math.max(Math.ceil(typical * 10) * 10, 10), 100);
-  markStations(chart, stationEast, data.north, (gain) => ({ colour: blend(DIVERGING, 0.5 + (50 * gain) / limit), edge: "#566371" }));
+  markStations(chart, stationEast, data.north, (gain) => ({ colour: blend(DIVERGING, 0.5 + (50 * gain) / limit), edge: gain < 0 ? "#aa3c00" : "#3d6c8f" }));
   const marks = [-1, -0.5, 0, 0.5, 1].map((side) => [0.5 + side / 2, numberText(side * limit)]);
   chart.colourBar(DIVERGING, marks, "Gain in RMSE (%)");
 }
@@ -137,6 +137,12 @@ function scree(parent) {
   chart.dots(numbers, totals, { colour: INK, size: 3 });
 }
 
+function eofMap(parent, index) {
+  const values = unpack(data.pca.patterns[index]);
+  const limit = Math.min(Math.ceil(5 * extent(0.1, values.map(Math.abs))[1]) / 5, 1);
+  fieldMap(parent, values, { limit, label: "Correlation" });
+}
+
 const NETWORK_FIGURES = {
   "gain-map": gainMap,
   "station-errors": stationErrors,
@@ -149,5 +155,5 @@ const NETWORK_FIGURES = {
   performance: performanceDiagram,
   reliability,
   scree,
-  eof: (parent, index) => fieldMap(parent, unpack(data.pca.patterns[index]), { limit: 1, label: "Correlation" }),
+  eof: eofMap,
 };
