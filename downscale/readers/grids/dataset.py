@@ -48,6 +48,19 @@ class Variable(Labelled):
         """NumPy's letter for the type."""
         return getattr(self.array.dtype, "kind", "O")
 
+    @property
+    def compressed_chunks(self) -> dict[str, int]:
+        """The size of a chunk along each dimension, if it is in a file and compressed."""
+        filters = self.array.filters() if hasattr(self.array, "filters") else None
+        compressed = any((filters or {}).values())
+        return dict(zip(self.dims, self.array.chunking(), strict=True)) if compressed else {}
+
+    def bypass_cache(self) -> None:
+        """HDF5 reads whole rows of plain chunks several times faster without its cache."""
+        chunked = hasattr(self.array, "chunking") and isinstance(self.array.chunking(), list)
+        if chunked and not self.compressed_chunks:
+            self.array.set_var_chunk_cache(0)
+
     def read(self, where: Mapping[str, int | slice] | None = None) -> Array:
         """The values at `where`, an index by dimension. The caller may change them."""
         key = tuple((where or {}).get(dim, slice(None)) for dim in self.dims)
@@ -85,6 +98,7 @@ class FileSource:
 
     @contextmanager
     def open(self) -> Iterator[Dataset]:
+        self._check_unchanged()
         with open_netcdf(self.path, self.member) as file:
             file.set_auto_scale(False)
             file.set_auto_chartostring(False)
@@ -93,6 +107,9 @@ class FileSource:
                 for name, array in file.variables.items()
             )
             yield Dataset(self.label, variables, partial(_file_attributes, file))
+        self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
         if _version(self.path) != self.version:
             raise InputError(f"{self.label} changed while it was read. Wait until it is completely written.")
 

@@ -16,7 +16,7 @@ from downscale.readers.grids.dataset import Source, Variable
 from downscale.readers.grids.families import recognise
 from downscale.readers.grids.levels import aloft, surface_index
 from downscale.readers.grids.packing import Packing
-from downscale.readers.grids.storage import FEW_CELLS, Storage
+from downscale.readers.grids.storage import FEW_CELLS, MAX_SLAB_VALUES, Storage
 
 MAX_RECORDS = 5_000_000
 """In one file. Ten years of hourly runs, each of 48 hours, have 4.2 million."""
@@ -67,7 +67,7 @@ def locate(choice: tuple[Source, Entry], concentration: bool) -> Part:
 def _locate(source: Source, family: Cf, entry: Entry, concentration: bool) -> Part:
     variable = family.dataset.variables[entry.name]
     storage = _storage(family, variable, entry.units, concentration)
-    records = prod(storage.times.values())
+    records = storage.record_count
     if records > MAX_RECORDS:
         raise InputError(f"it has {records:,} records; the limit is {MAX_RECORDS:,}. Give a shorter period.")
     stamps = family.stamps(variable) if records else None
@@ -116,7 +116,9 @@ def _storage(family: Cf, variable: Variable, units: str | None, concentration: b
             packing = replace(
                 packing, low=max(packing.low, _SENTINELS[0]), high=min(packing.high, _SENTINELS[1])
             )
-    return Storage(variable.name, times, cells, surface, packing, floor)
+    together = variable.compressed_chunks.get(next(iter(times)), 1) if len(times) == 1 else 1
+    depth = max(1, min(together, MAX_SLAB_VALUES // max(1, prod(cells.values()))))
+    return Storage(variable.name, times, cells, surface, packing, floor, depth)
 
 
 def _blank_ends(storage: Storage, variable: Variable, stamps: Stamps) -> Array:

@@ -13,6 +13,8 @@ from downscale.readers.grids.packing import Packing
 
 FEW_CELLS = 16
 """In a grid with fewer cells than this, a record of zeros may be true."""
+MAX_SLAB_VALUES = 64_000_000
+"""The most that is decompressed ahead of need: 256 MB."""
 _CHEAP_GAP = 20_000
 """Reading so many unwanted values costs about as much as another call to the library."""
 
@@ -38,16 +40,29 @@ class Storage:
     packing: Packing
     floor: float | None
     """A record that never exceeds this is unwritten or a cold start. None if a field of zeros is ordinary."""
+    depth: int = 1
+    """How many successive records are best read together, because they are compressed together."""
+
+    @property
+    def record_count(self) -> int:
+        return prod(self.times.values())
 
     @property
     def cell_count(self) -> int:
         return prod(self.cells.values())
+
+    def reads_ahead(self, columns: Array | None) -> bool:
+        """Whether an ordinary read of these cells would decompress much more than it returns."""
+        deep = self.depth > max(1, CHUNK_VALUES // self.cell_count)
+        return deep and self._window(columns).size * 2 > self.cell_count
 
     def blocks(
         self, variable: Variable, records: Array, columns: Array | None
     ) -> Iterator[tuple[slice, Array]]:
         """Read `records` (sorted, distinct) in pieces of bounded size: which of them, and their values."""
         window = self._window(columns)
+        if list(self.cells)[-1:] == [variable.dims[-1]] and variable.dims[-1] not in window.slices:
+            variable.bypass_cache()
         for piece in self._pieces(records, window.size):
             values, void = self._read(variable, records[piece], window)
             if self.cell_count >= FEW_CELLS and void.any():
@@ -105,7 +120,7 @@ class Storage:
         inner = list(self.times.values())[-1] if self.times else 1
         far = (np.diff(records) - 1) * size > _CHEAP_GAP
         cuts = [*(np.flatnonzero(far | (np.diff(records // inner) > 0)) + 1), len(records)]
-        most, start = max(1, CHUNK_VALUES // size), 0
+        most, start = max(self.depth, CHUNK_VALUES // size), 0
         for cut in cuts:
             while start < cut:
                 stop = min(cut, int(np.searchsorted(records, records[start] + most)))
@@ -115,9 +130,14 @@ class Storage:
     def _window(self, columns: Array | None) -> _Window:
         if columns is None or not self.cells:
             return _Window({}, self.cell_count, columns)
-        places = np.unravel_index(columns, tuple(self.cells.values()))
-        slices = {
-            dim: slice(int(at.min()), int(at.max()) + 1) for dim, at in zip(self.cells, places, strict=True)
-        }
-        shape = [part.stop - part.start for part in slices.values()]
-        return _Window(slices, prod(shape), np.ravel_multi_index([at - at.min() for at in places], shape))
+        slices, shape, places = {}, [], []
+        along = np.unravel_index(columns, tuple(self.cells.values()))
+        for (dim, size), at in zip(self.cells.items(), along, strict=True):
+            start, stop = int(at.min()), int(at.max()) + 1
+            if (stop - start) * 4 > size * 3:  # one long read beats many that are a little shorter
+                start, stop = 0, size
+            else:
+                slices[dim] = slice(start, stop)
+            shape.append(stop - start)
+            places.append(at - start)
+        return _Window(slices, prod(shape), np.ravel_multi_index(places, shape))
