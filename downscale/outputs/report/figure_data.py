@@ -3,6 +3,8 @@
 import numpy as np
 
 from downscale.data.arrays import HOUR
+from downscale.data.grid import Cells
+from downscale.data.observations import Stations
 from downscale.methods.pca import Pca
 from downscale.outputs.report.content import ReportContent
 from downscale.outputs.report.mesh import Mesh, western_edge
@@ -22,10 +24,6 @@ Data = dict[str, object]
 
 
 def figure_data(content: ReportContent, results: Results, mesh: Mesh | None) -> Data:
-    stations = results.forecast.stations
-    longitude = np.r_[stations.longitude, content.cells.longitude if content.cells else []]
-    latitude = np.r_[stations.latitude, content.cells.latitude if content.cells else []]
-    west = western_edge(longitude)
     events = results.daily or results
     return {
         "pollutant": pollutant_label(results.forecast.variable),
@@ -36,10 +34,7 @@ def figure_data(content: ReportContent, results: Results, mesh: Mesh | None) -> 
         "reference": results.reference,
         "methods": [_method(results, events, name) for name in results.pooled if results.pooled[name]["n"]],
         "ids": results.ids,
-        "north": plain(stations.latitude),
-        "east": plain(stations.longitude),
-        "west": west,
-        "outlines": list(map(levels, outlines(latitude, longitude, west))),
+        **_geography(results.forecast.stations, content.cells),
         "stations": {
             name: _columns(results.by_station(name), "rmse", "gain", "r", "sd_ratio")
             for name in (results.featured, results.reference)
@@ -47,6 +42,23 @@ def figure_data(content: ReportContent, results: Results, mesh: Mesh | None) -> 
         "scatter": _scatter(results) if results.count else None,
         "mesh": mesh.data() if mesh else None,
         "pca": _components(content.pca, mesh) if content.pca else None,
+    }
+
+
+def _geography(stations: Stations, cells: Cells | None) -> Data:
+    west = western_edge(stations.longitude)
+    if cells:
+        west = western_edge(np.r_[stations.longitude, cells.longitude], otherwise=west)
+    around = {
+        name: list(map(levels, outlines(places.latitude, places.longitude, west)))
+        for name, places in (("stations", stations), ("cells", cells))
+        if places
+    }
+    return {
+        "north": plain(stations.latitude),
+        "east": plain(stations.longitude),
+        "west": west,
+        "outlines": around,
     }
 
 

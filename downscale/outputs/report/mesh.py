@@ -35,14 +35,14 @@ class Mesh:
         return self.total(values) / np.where(count > 0, count, np.nan)
 
 
-def western_edge(longitude: Array) -> float:
+def western_edge(longitude: Array, otherwise: float = -180.0) -> float:
     """The meridian from which a map runs east: in the widest gap, so that the dateline splits nothing."""
     meridians = np.unique(np.round(longitude[np.isfinite(longitude)]))
     if not len(meridians):
-        return -180.0
+        return otherwise
     gaps = np.diff(meridians, prepend=meridians[-1] - 360)
     widest = gaps.argmax()
-    return float(meridians[widest] - gaps[widest] / 2) if gaps[widest] > 20 else -180.0
+    return float(meridians[widest] - gaps[widest] / 2) if gaps[widest] > 20 else otherwise
 
 
 def _wrapped(longitude: Array) -> Array:

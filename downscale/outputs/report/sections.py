@@ -52,7 +52,7 @@ def overview(content: ReportContent, results: Results) -> Content:
         "Bias is forecast minus observation."
     )
     drawn = []
-    if results.compared:
+    if results.compared and len(results.ids) > 1:
         if np.isfinite(results.forecast.stations.longitude + results.stations["gain"]).any():
             caption = f"Circles: {method} is better than {reference}. Triangles: it is worse."
             drawn.append(figure("gain-map", "Gain at each station", caption))
@@ -216,7 +216,7 @@ def one_station(content: ReportContent, results: Results) -> Content:
             "p",
             tag("label", "Station ", tag("select", id="station-choice")),
             " ",
-            tag("label", "Series ", tag("select", id="span-choice")),
+            tag("label", "Show ", tag("select", id="span-choice")),
         ),
         figures(drawn),
     ]

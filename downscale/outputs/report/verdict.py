@@ -90,6 +90,8 @@ def _against_others(results: Results) -> Iterator[tuple[str, str]]:
 def _weak_stations(results: Results) -> Iterator[tuple[str, str]]:
     gains, reference = results.stations["gain"], _named(results.reference)
     worse = np.argsort(gains)[: (gains < 0).sum()]
+    if len(gains) == 1:
+        return
     if not len(worse):
         yield f"No station is worse off than with {reference}.", ""
         return

@@ -13,7 +13,7 @@ def pollutant_label(variable: str) -> str:
 
 def units_label(units: str | None) -> str:
     if not units:
-        return "units not given"
+        return "input units"
     return (
         units.replace("ug ", "µg ").replace(" m-3", "/m³").replace(" kg-1", "/kg").replace(" mol-1", "/mol")
     )

@@ -116,6 +116,7 @@ def test_merging_cells_keeps_the_total_weight(listed):
 
 def test_a_map_is_cut_where_there_is_nothing():
     assert western_edge(np.array([170.0, -170.0])) == 0
+    assert western_edge(np.arange(-180.0, 180.0, 5), otherwise=10.0) == 10
     assert western_edge(np.arange(-180.0, 180.0, 5)) == -180
 
 

@@ -63,17 +63,17 @@ function paintPatches(chart, colourOf) {
   add(chart.area, "image", { href: canvas.toDataURL(), width: chart.right, height: chart.bottom });
 }
 
-function drawOutlines(chart) {
-  const [north, east] = data.outlines.map(unpack);
+function drawOutlines(chart, outlines) {
+  const [north, east] = outlines.map(unpack);
   chart.line(east, north, { colour: "#56637199", width: 0.6 });
 }
 
 /** A value for each patch, on colours from -limit to limit. A `power` below 1 brings out small values. */
-function fieldMap(parent, values, { limit, label, power = 1 }) {
-  const chart = mapChart(parent, patches.flat(), data.mesh.columns ? 1.02 : 1.1);
+function fieldMap(parent, values, { limit, label, power = 1, shown = patches }) {
+  const chart = mapChart(parent, shown.flat(), data.mesh.columns ? 1.02 : 1.1);
   const bent = (share, exponent) => Math.sign(share) * Math.abs(share) ** exponent;
   paintPatches(chart, (index) => known(values[index]) && blend(DIVERGING, 0.5 + bent(values[index] / limit, power) / 2));
-  drawOutlines(chart);
+  drawOutlines(chart, data.outlines.cells);
   const text = (side) => numberText(Number((limit * bent(side, 1 / power)).toPrecision(2)));
   chart.colourBar(DIVERGING, [-1, -0.5, 0, 0.5, 1].map((side) => [0.5 + side / 2, text(side)]), label);
   return chart;

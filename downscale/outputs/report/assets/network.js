@@ -23,7 +23,7 @@ function gainMap(parent) {
   const placed = range(data.ids.length).filter((row) => known(stationEast[row]) && known(data.north[row]));
   const chart = mapChart(parent, placed.map((row) => [stationEast[row], data.north[row]]), 1.12);
   if (data.mesh?.columns) paintPatches(chart, () => "#eef0f2");
-  drawOutlines(chart);
+  drawOutlines(chart, data.outlines.stations);
   const typical = quantile(own.gain.filter(known).map(Math.abs), 0.95);
   const limit = Math.min(Math.max(Math.ceil(typical * 10) * 10, 10), 100);
   markStations(chart, stationEast, data.north, (gain) => ({ colour: blend(DIVERGING, 0.5 + (50 * gain) / limit), edge: gain < 0 ? "#aa3c00" : "#3d6c8f" }));

@@ -1,6 +1,7 @@
 // The figures of one station.
 
 const HOUR_MS = 3600e3;
+const FEWEST_PATCHES = 600;
 const LEFT_OUT = "Left out to keep this file small. Name the station with --report-station to include it.";
 
 /** A station's { hours, value, lower, upper, raw, observed? }, with NaN between steps that are not adjacent. */
@@ -25,11 +26,11 @@ function timeAxis(domain) {
   return { label: data.stepHours < 24 ? "Time (UTC)" : "Date", domain, ticks: ticks(domain, step, text) };
 }
 
-/** Plot the last `days` of a series, up to its last observation; all of it if `days` is 0. */
+/** Plot `days` of a series (0: all): those up to its last observation, or if it has none, the first. */
 function plotSeries(parent, series, name, days) {
   const seen = series.hours.filter((_, step) => known(series.observed?.[step]));
   const [first, end] = extent(series.hours);
-  const last = days && seen.length ? seen.at(-1) : end;
+  const last = days ? (seen.at(-1) ?? Math.min(end, first + 24 * days)) : end;
   const start = days ? Math.max(first, last - 24 * days) : first;
   const shown = (key) => (series[key] ?? []).filter((_, step) => !(series.hours[step] < start || series.hours[step] > last));
   const [hours, value, lower, upper, raw, observed] = ["hours", "value", "lower", "upper", "raw", "observed"].map(shown);
@@ -59,10 +60,10 @@ function past(parent, station, days) {
   if (series.cut) add(parent, "p", { class: "note" }, "To keep this file small, it holds only the end of this series. --report-station gives more.");
 }
 
-function ahead(parent, station) {
+function ahead(parent, station, days) {
   const series = seriesOf(data.ahead, station);
   if (!series?.value.some(known)) return absent(parent, "This file holds no forecast for this station.");
-  plotSeries(parent, series, data.featured, 0);
+  plotSeries(parent, series, data.featured, days);
   if (series.cut) add(parent, "p", { class: "note" }, "The forecast goes on: see forecast.csv.");
 }
 
@@ -115,12 +116,21 @@ function autocorrelation(parent, rows, mean, spread) {
   for (const side of [-1, 1]) chart.level(side * chance, { colour: INK, dash: "2 3" });
 }
 
+/** The patches around a station, out to the farthest that is `strong`. */
+function surroundings(station, strong) {
+  const away = patches.map(([[east, north]]) => Math.max(Math.abs(east - stationEast[station]), Math.abs(north - data.north[station])));
+  const atLeast = quantile(away, Math.min(FEWEST_PATCHES / patches.length, 1));
+  const reach = extent(atLeast, away.filter((_, patch) => strong[patch]))[1];
+  return patches.filter((_, patch) => !(away[patch] > reach));
+}
+
 function weights(parent, station) {
   if (!data.weights[station]) return absent(parent, LEFT_OUT);
   const values = unpack(data.weights[station]);
   const limit = extent(values.map(Math.abs))[1];
   if (!limit) return absent(parent, "No cell has a weight for this station.");
-  const chart = fieldMap(parent, values, { limit, power: 0.5, label: `Weight (${data.units} per ${data.units})` });
+  const shown = surroundings(station, values.map((value) => Math.abs(value) > limit / 100));
+  const chart = fieldMap(parent, values, { limit, shown, power: 0.5, label: `Weight (${data.units} per ${data.units})` });
   for (const [edge, size] of [["#fff", 7], [INK, 6], [INK, 5.5]]) {
     chart.mark(stationEast[station], data.north[station], { colour: "none", edge, size });
   }
