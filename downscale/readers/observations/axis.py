@@ -31,7 +31,7 @@ def choose_step(
 
     `responds` marks the series of the response. The grid's step, `hint`, settles what the rows leave open.
     """
-    kinds = set(np.unique(stamps.kind).tolist())
+    kinds = set(np.flatnonzero(np.bincount(stamps.kind)).tolist())
     kind = stamps.kind.take(rows.stamp)
     for unusable, reason in (
         (UNREADABLE, "unreadable_time"),

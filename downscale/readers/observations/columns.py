@@ -34,7 +34,7 @@ class Columns:
 
     def __init__(self, table: Table, timed: bool = True) -> None:
         self.table = table
-        self.layout: Layout = recognise(table.header)
+        self.layout: Layout = recognise(table.header, table.sample)
         self.single = {role: found[0] for role in _SINGLE_ROLES if (found := self.all(role))}
         self.time = self._time() if timed and not self.layout.sites_only else None
         self.station = self._station()

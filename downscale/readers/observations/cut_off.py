@@ -5,7 +5,6 @@ Editors often leave the line end out, and so does a file that is cut short or st
 """
 
 import re
-from statistics import median_low
 
 _NUMBER = re.compile(r"\s*[-+]?(\d*)(?:[.,](\d*))?([eE][-+]?\d*)?\s*", re.ASCII)
 
@@ -31,11 +30,15 @@ def _whole_number(number: re.Match[str], above: list[re.Match[str]]) -> bool:
     if all(match[3] for match in above):
         return len(exponent or "") >= min(len(match[3]) for match in above)
     decimals = sorted(len(match[2] or "") for match in above)
-    usual, mine = median_low(decimals), len(fraction or "")
+    usual, mine = _middle(decimals), len(fraction or "")
     if mine == 0:
-        return usual == 0 and len(whole) >= median_low(len(match[1]) for match in above[-3:])
+        return usual == 0 and len(whole) >= _middle([len(match[1]) for match in above[-3:]])
     if mine >= usual:
         return True
     # A writer that trims zeros leaves fewer decimals now and then.
     significant = len((whole + fraction).lstrip("0"))
     return significant >= 3 and mine >= decimals[len(decimals) // 20]
+
+
+def _middle(counts: list[int]) -> int:
+    return sorted(counts)[(len(counts) - 1) // 2]

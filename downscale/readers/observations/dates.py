@@ -24,6 +24,8 @@ _ZONE_HOURS = {
 }
 
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([-+]?)(\d\d?)(?::?([0-5]\d)|[.,](\d+))?", re.ASCII)
+_MIDNIGHT = re.compile(r"[T ]0?0:00(?::00)?$")
+_DAY_FRACTION = re.compile(r"0[.,](?:[27]?5|\d{3,})", re.ASCII)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:"
@@ -91,8 +93,8 @@ def parse_offset(text: str) -> int | None:
 def parse_zone(text: str) -> tzinfo | None:
     """An IANA zone or a fixed offset; None for anything else. `CET` is fixed, as networks use it."""
     offset = parse_offset(text)
-    if offset is not None:
-        return timezone(timedelta(seconds=offset))
+    if offset is not None or not text.strip():
+        return None if offset is None else timezone(timedelta(seconds=offset))
     from zoneinfo import ZoneInfo
 
     name = _zone_names().get(text.strip().lower().replace(" ", "_"))
@@ -130,8 +132,10 @@ def clock_seconds(text: str) -> int | None:
 
 def join_clock(day: str, clock: str) -> str:
     """One text from a date and a time of day, which may be an hour, HHMM or a fraction of a day."""
-    day, clock = re.sub(r"[T ]0?0:00(:00)?$", "", day.strip()), clock.strip()
-    if re.fullmatch(r"0[.,]\d*[1-9]\d*", clock, re.ASCII) and len(clock) != 4:
+    day, clock = _MIDNIGHT.sub("", day.strip()), clock.strip()
+    if day.isdigit() and len(day) == 5 and (counted := _counted(day)):
+        day = f"{counted.year}-{counted.month:02}-{counted.day:02}"
+    if _DAY_FRACTION.fullmatch(clock):
         minutes = round(float(clock.replace(",", ".")) * 1440)
         clock = f"{minutes // 60:02}:{minutes % 60:02}"
     clock = clock.removesuffix(".0")
@@ -140,12 +144,15 @@ def join_clock(day: str, clock: str) -> str:
     )
 
 
-def parse_moments(texts: list[str], order: str | None) -> Moments:
-    """Read the times of one table. `order` (`dmy`, `mdy`) settles dates that are valid either way."""
+def parse_moments(texts: list[str], order: str | None, usual: str | None) -> Moments:
+    """Read the times of one table. `order` (`dmy`, `mdy`) settles dates that are valid either way.
+
+    Without it the network's `usual` order does, unless that scatters dates which the other keeps together.
+    """
     if uniform := _uniform_iso(texts):
         return uniform
     written = [_written(text) for text in texts]
-    month_first = _month_first(written, order)
+    month_first = _month_first(written, order, usual)
     rows = np.zeros((len(texts), 4), np.int64)
     for index, moment in enumerate(written):
         if moment and (days := _days(moment, month_first)) is not None:
@@ -247,7 +254,7 @@ def _days(moment: _Written, month_first: bool) -> int | None:
         return None
 
 
-def _month_first(written: list[_Written | None], order: str | None) -> bool:
+def _month_first(written: list[_Written | None], order: str | None, usual: str | None) -> bool:
     """Settle the order of day and month for the whole table, from the dates that allow only one."""
     dates = {index: moment for index, moment in enumerate(written) if moment and moment.order}
     day_first = [index for index, moment in dates.items() if moment.day > 12 >= moment.month]
@@ -262,8 +269,13 @@ def _month_first(written: list[_Written | None], order: str | None) -> bool:
         index for index, moment in dates.items() if moment.day != moment.month and moment.order[0] != "."
     ]
     if doubtful and not order:
-        raise AmbiguousDateError(doubtful[0])
-    return order == "mdy"
+        firsts, seconds = (
+            len({getattr(moment, part) for moment in dates.values()}) for part in ("day", "month")
+        )
+        days, months = (seconds, firsts) if usual == "mdy" else (firsts, seconds)
+        if not usual or months > days:
+            raise AmbiguousDateError(doubtful[0])
+    return (order or (usual if doubtful else None)) == "mdy"
 
 
 def _could_lead_with_year(dates: list[_Written]) -> bool:

@@ -66,6 +66,8 @@ def _utf8_chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
 class _Delimited(Table):
     def __init__(self, name: str, head: Head, chunks: Iterator[bytes]) -> None:
         mark = decimal_mark(cell for row in head.sample[:12] for cell in row[:60])
+        if head.separator == "," and not any("," in cell for row in head.sample for cell in row):
+            mark = "."
         super().__init__(name, head.header, head.sample, head.preamble, head.units, mark)
         self._separator, self._chunks, self._line = head.separator, chunks, head.skip + 1
 

@@ -39,9 +39,8 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def find_head(lines: list[str]) -> Head | None:
     """Tell titles, header and units from data. None if no line can be a header."""
-    for layout in LAYOUTS:
-        if layout.headerless and lines and (match := re.match(layout.headerless[0], lines[0][:500])):
-            return _head(lines, match[1], [], layout.headerless[1].split(","), 0)
+    if headerless := _headerless(lines):
+        return headerless
     best = _best_header(lines)
     if best is None:
         return None
@@ -49,6 +48,20 @@ def find_head(lines: list[str]) -> Head | None:
     rows = [split_line(line, separator) for line in lines[: at + 1]]
     rows[at][0] = rows[at][0].lstrip("#")
     return _head(lines, separator, rows[:at], rows[at], at + 1)
+
+
+def _headerless(lines: list[str]) -> Head | None:
+    """A network's file that has no header: in its own separator, or saved again with no title."""
+    tries = [(0, separator) for separator in SEPARATORS] + [(at, "|") for at in range(1, min(len(lines), 10))]
+    for at, separator in tries:
+        cells = split_line(lines[at][:500], separator) if separator in lines[at] else []
+        for layout in LAYOUTS:
+            if layout.headerless and re.match(layout.headerless[0], "|".join(map(str.strip, cells))):
+                has_header = at > 0 and sum(map(bool, split_line(lines[at - 1], "|"))) > 2
+                return (
+                    None if has_header else _head(lines, separator, [], layout.headerless[1].split(","), at)
+                )
+    return None
 
 
 def _best_header(lines: list[str]) -> tuple[int, str] | None:

@@ -26,6 +26,12 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff\u200b"))
 
 
+def plain_id(parts: Sequence[str]) -> str:
+    """An ID as it is written, less the `.0` that a detour through floating point adds."""
+    text = " ".join(parts)
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+
+
 def aqs_id(parts: Sequence[str]) -> str:
     """The nine characters that AQS and AirNow share, from state, county and site or from a whole ID."""
     text = "-".join(part.removesuffix(".0") for part in parts).upper()

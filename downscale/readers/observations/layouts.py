@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from downscale.readers.observations.identity import aqs_id, eea_id
+from downscale.readers.observations.identity import aqs_id, eea_id, plain_id
 
 _ZONE_WORD = r"(?:utc|gmt|local|lst|lt|cet|est|pst)?"
 _WHEN = (
@@ -52,7 +52,7 @@ ROLES: Mapping[str, tuple[str, ...]] = {
     "parameter": (r"(?:parameter|pollutant|species|variable|component|param)(?:name|code)?",),
     "value": (
         r"value|values|obs|observed|observation|conc|concentration|measurement|measured|obsvalue"
-        r"|wert|messwert|valor|valore|valeur",
+        r"|samplemeasurement|wert|messwert|valor|valore|valeur",
     ),
     "unit": (r"units?|unitsofmeasure|unitofmeasurement|uom",),
     "flag": (r"validity|valid|isvalid",),
@@ -80,11 +80,13 @@ class Layout:
     name: str
     signature: tuple[str, ...] = ()
     """Patterns of columns that such a file always has."""
+    cells: Mapping[str, str] = field(default_factory=dict)
+    """Where a plain table could have the same header: the pattern of every cell in a role's columns."""
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Replaces entries of `ROLES`. Two more roles exist only here: `basis` and `local_clock`."""
     station_parts: tuple[str, ...] = ()
     """Columns that together make the ID."""
-    make_id: Callable[[Sequence[str]], str] = " ".join
+    make_id: Callable[[Sequence[str]], str] = plain_id
     zone: str | None = None
     zone_is_firm: bool = True
     """False where some producers depart from `zone`, so that the user may override it."""
@@ -102,7 +104,7 @@ class Layout:
     sites_only: bool = False
     """A table of stations, not of measurements."""
     headerless: tuple[str, str] | None = None
-    """For a file with no header: the pattern of its first line, and the header that it lacks."""
+    """For a file with no header: the pattern of a row, joined by `|`, and the header that it lacks."""
 
 
 INVALID_STATUS = r"invalid|invld|bad|rejected|void|error|fault|fail(?:ed)?|calib(?:ration)?|maintenance"
@@ -119,14 +121,14 @@ LAYOUTS = (
     Layout(
         "AQS hourly",
         (*_AQS_SITE, "dategmt", "timegmt", "samplemeasurement"),
-        {
+        roles={
             "time": ("dategmt",),
             "clock": ("timegmt",),
             "local_clock": ("timelocal",),
             "value": ("samplemeasurement",),
         },
-        _AQS_SITE,
-        aqs_id,
+        station_parts=_AQS_SITE,
+        make_id=aqs_id,
         zone="UTC",
         stamp="start",
         celsius=25,
@@ -134,14 +136,14 @@ LAYOUTS = (
     Layout(
         "AQS daily",
         (*_AQS_SITE, "datelocal", "arithmeticmean"),
-        {
+        roles={
             "time": ("datelocal",),
             "duration": (),
             "basis": ("sampleduration", "pollutantstandard"),
             "flag": ("eventtype",),
         },
-        _AQS_SITE,
-        aqs_id,
+        station_parts=_AQS_SITE,
+        make_id=aqs_id,
         daily=True,
         celsius=25,
         invalid=r".*excluded",  # the same day again, with smoke and the like taken out
@@ -157,16 +159,15 @@ LAYOUTS = (
     Layout(
         "AQS sites",
         (*_AQS_SITE, "latitude", "landuse|firstyearofdata"),
-        {},
-        _AQS_SITE,
-        aqs_id,
+        station_parts=_AQS_SITE,
+        make_id=aqs_id,
         sites_only=True,
     ),
-    Layout("AQS", _AQS_SITE, {}, _AQS_SITE, aqs_id, celsius=25),
+    Layout("AQS", _AQS_SITE, station_parts=_AQS_SITE, make_id=aqs_id, celsius=25),
     Layout(
         "AQS daily download",
         ("date", "siteid|aqssiteid", "poc", "daily(?:mean|max).*concentration"),
-        {"station": ("siteid|aqssiteid",), "parameter": ()},
+        roles={"station": ("siteid|aqssiteid",), "parameter": ()},
         make_id=aqs_id,
         date_order="mdy",
         daily=True,
@@ -175,7 +176,7 @@ LAYOUTS = (
     Layout(
         "AirNow hourly",
         ("aqsid", "validdate", "validtime"),
-        {"time": ("validdate",), "clock": ("validtime",), "station": ("aqsid",), "status": ()},
+        roles={"time": ("validdate",), "clock": ("validtime",), "station": ("aqsid",), "status": ()},
         make_id=aqs_id,
         zone="UTC",
         stamp="start",
@@ -183,14 +184,14 @@ LAYOUTS = (
         daily=False,
         celsius=25,
         headerless=(
-            r"\d\d?/\d\d?/\d{2,4}([|,;\t])\d\d?:\d\d\1\w+\1.*?\1-?[\d.]+\1",
+            r"\d\d?/\d\d?/\d{2,4}\|\d\d?:\d\d(?:\|[^|]*){3}\|[A-Z][^|]*(?:\|[^|]*){3}",
             "ValidDate,ValidTime,AQSID,SiteName,GMTOffset,Parameter,Unit,Value,Agency",
         ),
     ),
     Layout(
         "AirNow sites",
         ("aqsid", "fullaqsid", "latitude", "monitortype"),
-        {"station": ("aqsid", "fullaqsid", "stationid"), "parameter": ()},
+        roles={"station": ("aqsid", "fullaqsid", "stationid"), "parameter": ()},
         make_id=aqs_id,
         sites_only=True,
     ),
@@ -199,15 +200,15 @@ LAYOUTS = (
     Layout(
         "OpenAQ latest values",
         ("location", "coordinates", "pollutant", "sourcename", "lastupdated"),
-        {"time": ("lastupdated",)},
-        ("location", "coordinates"),  # a location's name may be that of its whole network
+        roles={"time": ("lastupdated",)},
+        station_parts=("location", "coordinates"),  # a location's name may be that of its whole network
         stamp="end",
         daily=False,
     ),
     Layout(
         "EEA CSV",
         ("airqualitystationeoicode", "concentration", "datetimebegin"),
-        {
+        roles={
             "station": ("airqualitystationeoicode",),
             "instrument": ("samplingpoint", "samplingprocess"),
             "parameter": ("airpollutant",),
@@ -219,7 +220,7 @@ LAYOUTS = (
     Layout(
         "EEA up-to-date CSV",
         ("stationcode", "valuedatetimebegin", "valuenumeric"),
-        {
+        roles={
             "instrument": ("samplingpointlocalid",),
             "latitude": ("samplingpointy",),
             "longitude": ("samplingpointx",),
@@ -235,7 +236,7 @@ LAYOUTS = (
     Layout(
         "EEA Parquet",
         ("samplingpoint", "pollutant", "start", "value", "validity"),
-        {"station": ("samplingpoint",)},
+        roles={"station": ("samplingpoint",)},
         make_id=eea_id,
         zone="+01:00",
         zone_is_firm=False,
@@ -245,17 +246,17 @@ LAYOUTS = (
     Layout(
         "EEA sites",
         ("airqualitystationeoicode", "latitude", "samplingpoint(?:id)?"),
-        {"station": ("airqualitystationeoicode", "airqualitystationname")},
+        roles={"station": ("airqualitystationeoicode", "airqualitystationname")},
         sites_only=True,
     ),
     Layout(
         "UK-AIR",
         (
             "date",
-            "time",
             "status",
             r"ozone|nitr(?:ic|ogen).*|sulphurdioxide|carbonmonoxide|.*particulatematter",
         ),
+        cells={"status": r"[VPNSR](?: .+)?|", "station": ""},
         zone="UTC",
         stamp="end",
         date_order="dmy",
@@ -280,13 +281,19 @@ def find_columns(header: Sequence[str], patterns: Sequence[str]) -> list[int]:
 @lru_cache(maxsize=1024)
 def _find_columns(header: tuple[str, ...], patterns: tuple[str, ...]) -> tuple[int, ...]:
     keys = [key(name) for name in header]
-    found = [at for pattern in patterns for at, name in enumerate(keys) if re.fullmatch(pattern, name)]
+    tests = [pattern.__eq__ if pattern.isalnum() else re.compile(pattern).fullmatch for pattern in patterns]
+    found = [at for test in tests for at, name in enumerate(keys) if test(name)]
     return tuple(dict.fromkeys(found))
 
 
-def recognise(header: Sequence[str]) -> Layout:
-    """The first layout whose signature the header has."""
+def recognise(header: Sequence[str], sample: Sequence[Sequence[str]]) -> Layout:
+    """The first layout that the header and the first rows fit."""
     for layout in LAYOUTS:
-        if all(find_columns(header, [pattern]) for pattern in layout.signature):
+        if all(find_columns(header, [pattern]) for pattern in layout.signature) and all(
+            re.fullmatch(pattern, row[at].strip())
+            for role, pattern in layout.cells.items()
+            for at in find_columns(header, ROLES[role])
+            for row in sample[:10]
+        ):
             return layout
     return PLAIN

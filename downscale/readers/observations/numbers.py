@@ -94,8 +94,7 @@ def parse_numbers(cells: list[str], table_mark: str | None) -> tuple[Array, Arra
 
 def _unproven_mark(texts: list[str], doubtful: re.Match[str]) -> str:
     """Take the mark as decimal, unless whole numbers beside it suggest that it groups thousands."""
-    digits = 3 if doubtful[1] == "." else 1
-    if any(text.isdigit() and len(text) >= digits for text in texts):
+    if any(text.isdigit() for text in texts):
         raise AmbiguousNumberError(doubtful[0])
     return doubtful[1]
 
@@ -135,6 +134,8 @@ def parse_position(latitude: str, longitude: str) -> tuple[float, float] | None:
 
 def _angle(text: str) -> float:
     text = _tidy(text)
+    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):
+        text = "-" + text.strip("()-")  # as a spreadsheet's accounting formats write it
     if _PLAIN.fullmatch(text):
         return float(text.replace(",", "."))
     match = _ANGLE.fullmatch(text)

@@ -83,7 +83,7 @@ def read_observations(
     name = listing(names, 2)
     assembly = Assembly(records, request, name, sites, only or None, celsius, hint)
     _warn(records.notes)
-    observations = replace(assembly.observations(_choose_variable(assembly)), files=tuple(names))
+    observations = replace(assembly.observations(_choose_variable(assembly, allow_empty)), files=tuple(names))
     if not (len(observations.values) or allow_empty):
         raise InputError(f"{name}: {_why_empty(assembly, observations)}")
     _warn([f"{table}: no rows in it. Is it still being written?" for table in records.empty])
@@ -97,7 +97,7 @@ def _warn(notes: list[str]) -> None:
         log.warning("%d more warnings like these are not shown.", len(notes) - _MOST_NOTES)
 
 
-def _choose_variable(assembly: Assembly) -> str:
+def _choose_variable(assembly: Assembly, allow_empty: bool) -> str:
     request, found = assembly.request, sorted(assembly.records.found)
     candidates = assembly.variables()
     if len(candidates) > 1:
@@ -106,7 +106,8 @@ def _choose_variable(assembly: Assembly) -> str:
         raise InputError(f"{assembly.name}: it holds {listing(candidates)}. Choose one with --variable.")
     if candidates:
         return candidates[0]
-    if found and not (request.target and assembly.series):
+    covariates_alone = allow_empty and request.target and assembly.series
+    if found and not covariates_alone:
         wanted = request.target or " or ".join(request.offered) or "pollutant"
         raise InputError(
             f"{assembly.name}: no {wanted} among {listing(found, 12)}. "

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cached_property
 
 import numpy as np
 
@@ -61,18 +62,25 @@ class StampReader:
             self._zone_column = columns.single.get("zone", by_offset)
         extras = (time.end, self._duration, self._zone_column)
         self.columns = [*time.date, *time.clock, *(at for at in extras if at is not None)]
-        self._cells: dict[int, list[str]] = {at: [] for at in self.columns}
+        self._numbers: dict[tuple[str, ...], int] = {}
         self._lines: list[Array] = []
-        self._size = 0
 
     def add(self, batch: Batch) -> Array:
         """Return the number of each row's stamp."""
-        group, first = group_rows([batch.labels[at] for at in self._cells], len(batch.lines))
-        for at, cells in self._cells.items():
-            cells += batch.labels[at].cells(first)
-        self._lines.append(batch.lines[first])
-        self._size += len(first)
-        return (group + (self._size - len(first))).astype(np.int32, copy=False)
+        labels, known = [batch.labels[at] for at in self.columns], self._numbers
+        group, first = group_rows(labels, len(batch.lines))
+        before = len(known)
+        rows = zip(*(column.cells(first) for column in labels), strict=True)
+        numbers = np.array([known.setdefault(row, len(known)) for row in rows], np.int32)
+        lines = np.empty(len(known) - before, np.int64)
+        lines[numbers[numbers >= before] - before] = batch.lines[first[numbers >= before]]
+        self._lines.append(lines)
+        return numbers.take(group)
+
+    @cached_property
+    def _cells(self) -> dict[int, list[str]]:
+        """For each column, the text of each stamp, once all are gathered."""
+        return dict(zip(self.columns, map(list, zip(*self._numbers, strict=True)), strict=True))
 
     def texts(self) -> list[str]:
         """Each stamp as one text."""
@@ -111,7 +119,7 @@ class StampReader:
 
     def _moments(self, texts: list[str], lines: Array) -> Moments:
         try:
-            return parse_moments(texts, self._request.date_order or self._layout.date_order)
+            return parse_moments(texts, self._request.date_order, self._layout.date_order)
         except AmbiguousDateError as error:
             at = error.args[0]
             raise InputError(

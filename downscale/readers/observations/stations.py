@@ -1,6 +1,8 @@
 """Station tables, and where each station of the observations stands."""
 
 import logging
+import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +21,7 @@ from downscale.readers.observations.table import Table, group_rows
 log = logging.getLogger(__name__)
 
 SAME_PLACE_KM = 5
+_NO_STATION = re.compile(r"\W*|(?:grand )?total\W*|sum|average", re.IGNORECASE)
 Position = tuple[float, float]
 
 
@@ -93,7 +96,7 @@ def add_sites(table: Table, sites: Sites) -> None:
             row = dict(zip(used, cells, strict=True))
             name = columns.layout.make_id([row[at] for at in station])
             texts = row[single["latitude"]], row[single["longitude"]]
-            if not name or texts[0] == table.header[single["latitude"]] or not any(map(str.isalnum, name)):
+            if _NO_STATION.fullmatch(name) or texts[0] == table.header[single["latitude"]]:
                 continue
             count += 1
             try:
@@ -123,7 +126,7 @@ def place_series(series: list[Series], rows: Array, sites: Sites) -> tuple[Stati
 
     `rows` counts each series' rows. A station is where the station table says, else where most rows do.
     """
-    names = _names(series, sites)
+    names = _one_spelling(_names(series, sites), series, rows)
     ids = sorted(set(names))
     votes: dict[str, dict[Position, int]] = {name: {} for name in ids}
     offsets: dict[str, float] = {}
@@ -160,6 +163,19 @@ def _names(series: list[Series], sites: Sites) -> list[str]:
             name = "{}_{}".format(*one.position) if scattered and one.position else only
         names.append(name)
     return names
+
+
+def _one_spelling(names: list[str], series: list[Series], rows: Array) -> list[str]:
+    """`Nord` and `NORD` at one position are one station, spelt as most of its rows have it."""
+    keys = [
+        (unicodedata.normalize("NFKC", name).casefold().rstrip("."), one.position)
+        for name, one in zip(names, series, strict=True)
+    ]
+    usual = {
+        key: name
+        for _, name, key in sorted(zip(rows.tolist(), names, keys, strict=True), key=lambda it: it[:2])
+    }
+    return [usual[key] for key in keys]
 
 
 def _near(one: Position, other: Position) -> bool:
