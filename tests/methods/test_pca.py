@@ -142,6 +142,15 @@ def test_dead_cells_and_empty_steps_change_nothing_else(solver):
     assert_allclose(pca.total_variance, 120)
 
 
+def test_one_live_cell_after_many_empty_steps(solver):
+    values = np.zeros((200, 300))
+    values[:100] = np.nan
+    live = np.setdiff1d(np.arange(300), fitting._sampled_cells(300))[0]
+    values[100:, live] = np.arange(100)
+    pca = fit_pca(ArrayField(values), components=3)
+    assert_allclose(pca.scores[100:], np.arange(100)[:, None] - 49.5)
+
+
 def test_scattered_gaps_cost_no_rows_and_little_accuracy(solver):
     rng = np.random.default_rng(3)
     clean = planted(300, 150) + rng.normal(0, 20, (300, 1))

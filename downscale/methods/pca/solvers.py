@@ -77,12 +77,14 @@ def _eigenpairs(gram: Array) -> tuple[Array, Array]:
 
 
 def _leading_series(sample: Array, count: int) -> Array:
-    """`count` orthonormal series (or one a row, if fewer) that roughly span the sample's leading scores."""
-    series = np.random.default_rng(0).standard_normal((len(sample), count)).astype(sample.dtype)
+    """`count` series (or one a row, if fewer) that roughly span the sample's leading scores."""
+    noise = np.linalg.qr(np.random.default_rng(0).standard_normal((len(sample), count)))[0]
+    series = noise.astype(sample.dtype)
     for _ in range(2):
         series = sample @ np.linalg.qr(sample.T @ series)[0]
-    padding = np.random.default_rng(1).standard_normal((len(sample), count - series.shape[1]))
-    return np.linalg.qr(np.hstack([series, padding]))[0].astype(sample.dtype)
+    leading = np.pad(np.linalg.qr(series)[0], ((0, 0), (0, noise.shape[1] - series.shape[1])))
+    # A trace of noise reaches what the sample lacks altogether.
+    return (leading + 1e-4 * noise).astype(sample.dtype)
 
 
 def _orthonormal(rows: Array, earlier: list[Array]) -> Array:
