@@ -1,4 +1,7 @@
 import gzip
+import os
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -83,3 +86,17 @@ def test_archives_that_cannot_be_used(tmp_path, monkeypatch):
     assert "truncated" in refusal(tmp_path / "cut")
     monkeypatch.setattr(netcdf, "MAX_UNPACKED_BYTES", 100)
     assert "unpacks to over" in refusal(tmp_path / "large")
+
+
+def test_a_file_that_its_writer_has_locked(tmp_path):
+    fcntl = pytest.importorskip("fcntl")
+    path = write(tmp_path / "a.nc", cf())
+    code = (
+        "import sys; from downscale.readers.netcdf import open_netcdf\n"
+        "with open_netcdf(sys.argv[1]) as file: print(file['o3'].shape)"
+    )
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HDF5")}
+    with path.open("r+b") as writer:
+        fcntl.flock(writer, fcntl.LOCK_EX)
+        result = subprocess.run([sys.executable, "-c", code, path], env=environment, capture_output=True)
+    assert result.stdout.strip() == b"(3, 4, 5)"

@@ -78,7 +78,7 @@ class Cmaq(Cf):
     def _flags(self, variable: Variable) -> Array:
         """Each variable has its own flags, which are zero until it is written."""
         flags, names = self.dataset.variables["TFLAG"], self.dataset.text("VAR-LIST").split()
-        if flags.dims[:1] != ("TSTEP",) or flags.array.shape[-1] != 2:
+        if flags.dims[:1] != ("TSTEP",) or flags.array.shape[-1] != 2 or 0 in flags.array.shape:
             raise InputError("its TFLAG is not a date and a time for each step. Give the model's own file.")
         listed = variable.name in names and len(names) == flags.sizes.get("VAR")
         pairs = flags.read(dict.fromkeys(flags.dims[1:-1], names.index(variable.name) if listed else 0))
@@ -122,7 +122,7 @@ def _clock_time(hhmmss: Array) -> Array:
 
 
 def _moments(yyyyddd: Array, hhmmss: Array) -> Array:
-    year, day = np.divmod(np.nan_to_num(yyyyddd).astype(np.int64), 1000)
+    year, day = np.divmod(np.nan_to_num(yyyyddd).clip(0, 10**7).astype(np.int64), 1000)
     known = (year >= 0) & (year <= 9999) & (day >= 1) & (day <= 366) & (hhmmss >= 0)
     year = np.where(year < 100, 1950 + (year + 50) % 100, year)  # older CAMx writes two digits
     return np.where(known, (year - 1970).astype("M8[Y]") + (day - 1) * DAY + _clock_time(hhmmss), NO_TIME)

@@ -29,6 +29,8 @@ class Packing:
         dtype = np.dtype(variable.array.dtype)
         fills = _numbers(variable, "_FillValue") or [_DEFAULT_FILLS.get(dtype.str[1:], np.nan)]
         fills = [fill for fill in fills + _numbers(variable, "missing_value") if abs(fill) < HUGE]
+        if dtype.kind != "f":  # one that the type can't hold would wrap round to a real value
+            fills = [fill for fill in fills if np.iinfo(dtype).min <= fill <= np.iinfo(dtype).max]
         scale, offset = _numbers(variable, "scale_factor") or [1], _numbers(variable, "add_offset") or [0]
         for name in ("scale_factor", "add_offset"):
             if name in variable.attributes and not _numbers(variable, name):

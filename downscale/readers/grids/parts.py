@@ -66,12 +66,16 @@ def locate(choice: tuple[Source, Entry], concentration: bool) -> Part:
 
 def _locate(source: Source, family: Cf, entry: Entry, concentration: bool) -> Part:
     variable = family.dataset.variables[entry.name]
+    if 0 in variable.array.shape:
+        raise InputError(
+            f"it has no records of {entry.name}. The run stopped early, or is still being written."
+        )
     storage = _storage(family, variable, entry.units, concentration)
     records = storage.record_count
     if records > MAX_RECORDS:
         raise InputError(f"it has {records:,} records; the limit is {MAX_RECORDS:,}. Give a shorter period.")
-    stamps = family.stamps(variable) if records else None
-    if stamps is None or np.isnat(stamps.time).all():
+    stamps = family.stamps(variable)
+    if np.isnat(stamps.time).all():
         raise InputError("it has no records with a time. The run stopped early, or is still being written.")
     cells = family.cells(variable)
     words = f"{variable.name} {variable.text('long_name', 'var_desc', 'description', 'cell_methods')}"
@@ -104,10 +108,6 @@ def _storage(family: Cf, variable: Variable, units: str | None, concentration: b
                 if size == 1
                 else surface_index(dim, axis if _is_axis(axis) else None, family.numbered_upward)
             )
-            if size == 0:
-                raise InputError(
-                    f"{variable.name} has nothing along '{dim}'. Wait until it is completely written."
-                )
             surface[dim] = index % size
     packing, floor = Packing.of(variable), 0.0 if units == "K" else None
     if concentration:

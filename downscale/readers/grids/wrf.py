@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.errors import InputError
 from downscale.readers.grids.calendars import durations, is_time, parse_time, read_counts, read_times, tidy
 from downscale.readers.grids.cf import Cf, Stamps
 from downscale.readers.grids.dataset import Variable
@@ -48,6 +49,8 @@ class Wrf(Cf):
                 return read_times(clock)
             return parse_time(self.dataset.text("SIMULATION_START_DATE")) + durations(read_counts(clock) * 60)
         values = clock.read()
+        if not values.size:
+            raise InputError("its Times are empty. Give the model's own file.")
         if _record_dims(clock) != clock.dims:
             values = np.ascontiguousarray(values).view(f"S{values.shape[-1]}")
         texts = (text.decode("latin-1") if isinstance(text, bytes) else str(text) for text in values.ravel())

@@ -96,6 +96,13 @@ def test_each_file_has_its_own_packing(tmp_path):
     assert np.isnan(found[[0, 3], 1]).all()
 
 
+def test_unsigned_bytes_and_a_fill_that_bytes_cannot_hold(tmp_path):
+    stored = np.full((3, 4, 5), 25, np.int8)  # what -999 wraps round to
+    stored[1] = -56
+    path = write(tmp_path / "a", cf(values=stored, labels={"_Unsigned": "true", "missing_value": -999}))
+    assert values_of(select(path))[:, 0].tolist() == [25, 200, 25]
+
+
 def test_void_records_are_missing_but_clean_cells_are_not(tmp_path, caplog):
     values = ramp(5, 4, 5)
     values[0], values[1, :2], values[2], values[4] = 1e-16, 0, 0, 0
