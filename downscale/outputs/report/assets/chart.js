@@ -19,8 +19,19 @@ const STYLES = [
   { colour: "#56b4e9", dash: "1 2", shape: "square" },
   { colour: "#000000", dash: "6 2 1 2 1 2", shape: "diamond" },
 ];
-const DIVERGING = [[170, 60, 0], [240, 160, 90], [246, 246, 244], [110, 175, 215], [0, 75, 135]];
-const SEQUENTIAL = [[190, 215, 238], [100, 168, 212], [20, 100, 170], [8, 30, 80]];
+const DIVERGING = [
+  [170, 60, 0],
+  [240, 160, 90],
+  [246, 246, 244],
+  [110, 175, 215],
+  [0, 75, 135],
+];
+const SEQUENTIAL = [
+  [190, 215, 238],
+  [100, 168, 212],
+  [20, 100, 170],
+  [8, 30, 80],
+];
 
 const known = (value) => value !== null && Number.isFinite(value);
 const range = (count) => Array.from({ length: count }, (_, index) => index);
@@ -38,7 +49,9 @@ function unpack({ low, step, codes }) {
 
 function extent(...lists) {
   const values = lists.flat().filter(known);
-  return values.length ? [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))] : [0, 1];
+  return values.length
+    ? [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))]
+    : [0, 1];
 }
 
 function quantile(values, share) {
@@ -75,7 +88,9 @@ function blend(stops, share) {
 
 function add(parent, name, attributes = {}, text = "") {
   const inSvg = name === "svg" || parent instanceof SVGElement;
-  const element = inSvg ? document.createElementNS("http://www.w3.org/2000/svg", name) : document.createElement(name);
+  const element = inSvg
+    ? document.createElementNS("http://www.w3.org/2000/svg", name)
+    : document.createElement(name);
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
   element.textContent = text;
   return parent.appendChild(element);
@@ -87,10 +102,28 @@ function absent(parent, reason) {
 
 function shapePath(shape, x, y, r) {
   const corners = {
-    square: [[-0.9, -0.9], [0.9, -0.9], [0.9, 0.9], [-0.9, 0.9]],
-    diamond: [[0, -1.3], [1.3, 0], [0, 1.3], [-1.3, 0]],
-    up: [[0, -1.3], [1.2, 0.9], [-1.2, 0.9]],
-    down: [[0, 1.4], [1.3, -1], [-1.3, -1]],
+    square: [
+      [-0.9, -0.9],
+      [0.9, -0.9],
+      [0.9, 0.9],
+      [-0.9, 0.9],
+    ],
+    diamond: [
+      [0, -1.3],
+      [1.3, 0],
+      [0, 1.3],
+      [-1.3, 0],
+    ],
+    up: [
+      [0, -1.3],
+      [1.2, 0.9],
+      [-1.2, 0.9],
+    ],
+    down: [
+      [0, 1.4],
+      [1.3, -1],
+      [-1.3, -1],
+    ],
   }[shape];
   if (!corners) return `M${x - r},${y}a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0`;
   return `M${corners.map(([across, down]) => [x + across * r, y + down * r]).join("L")}Z`;
@@ -102,7 +135,8 @@ function legend(parent, entries) {
   for (const { name, colour, dash, shape, width = 2, opacity = 1 } of entries) {
     const item = add(box, "span");
     const key = add(item, "svg", { width: dash === undefined ? 14 : 28, height: 14, opacity });
-    if (dash !== undefined) add(key, "path", { d: "M0,7H28", stroke: colour, "stroke-width": width, "stroke-dasharray": dash });
+    if (dash !== undefined)
+      add(key, "path", { d: "M0,7H28", stroke: colour, "stroke-width": width, "stroke-dasharray": dash });
     if (shape) add(key, "path", { d: shapePath(shape, dash === undefined ? 7 : 14, 7, 4), fill: colour });
     item.append(name);
   }
@@ -111,10 +145,19 @@ function legend(parent, entries) {
 /** A plot with axes `x` and `y`, each { label, domain, ticks? }. Marks are placed in the axes' own units. */
 class Chart {
   constructor(parent, x, y, { width = 490, height = 330, right = 14, top = 8, grid = true } = {}) {
-    Object.assign(this, { left: 66, right: width - right, top, bottom: height - 42, domains: [x.domain, y.domain] });
+    Object.assign(this, {
+      left: 66,
+      right: width - right,
+      top,
+      bottom: height - 42,
+      domains: [x.domain, y.domain],
+    });
     const label = `${y.label} against ${x.label}`;
     this.svg = add(parent, "svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label });
-    const along = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
+    const along =
+      ([low, high], from, to) =>
+      (value) =>
+        from + ((value - low) / (high - low)) * (to - from);
     this.x = along(x.domain, this.left, this.right);
     this.y = along(y.domain, this.bottom, this.top);
     this.drawAxes(x, y, grid ? RULE : "none");
@@ -144,22 +187,35 @@ class Chart {
   }
 
   uprightLabel(x, text) {
-    this.text(0, 0, text, { class: "label", transform: `translate(${x},${(this.top + this.bottom) / 2}) rotate(-90)` });
+    this.text(0, 0, text, {
+      class: "label",
+      transform: `translate(${x},${(this.top + this.bottom) / 2}) rotate(-90)`,
+    });
   }
 
   /** The runs of points between gaps, in pixels. */
   runs(xs, ys) {
     const runs = [[]];
     xs.forEach((x, index) => {
-      if (known(x) && known(ys[index])) runs.at(-1).push(`${this.x(x).toFixed(1)},${this.y(ys[index]).toFixed(1)}`);
+      if (known(x) && known(ys[index]))
+        runs.at(-1).push(`${this.x(x).toFixed(1)},${this.y(ys[index]).toFixed(1)}`);
       else runs.push([]);
     });
     return runs.filter((run) => run.length);
   }
 
   line(xs, ys, { colour = GREY, dash = "", width = 1 } = {}) {
-    const d = this.runs(xs, ys).map((run) => `M${run.join("L")}${run.length === 1 ? "m-2,0h4" : ""}`).join("");
-    add(this.area, "path", { d, fill: "none", stroke: colour, "stroke-width": width, "stroke-dasharray": dash, "stroke-linejoin": "round" });
+    const d = this.runs(xs, ys)
+      .map((run) => `M${run.join("L")}${run.length === 1 ? "m-2,0h4" : ""}`)
+      .join("");
+    add(this.area, "path", {
+      d,
+      fill: "none",
+      stroke: colour,
+      "stroke-width": width,
+      "stroke-dasharray": dash,
+      "stroke-linejoin": "round",
+    });
   }
 
   level(y, style) {
@@ -173,7 +229,9 @@ class Chart {
   band(xs, lower, upper, colour) {
     const whole = xs.map((x, index) => (known(lower[index] + upper[index]) ? x : NaN));
     const tops = this.runs(whole, upper);
-    const d = this.runs(whole, lower).map((run, index) => `M${[...run, ...tops[index].reverse()].join("L")}Z`).join("");
+    const d = this.runs(whole, lower)
+      .map((run, index) => `M${[...run, ...tops[index].reverse()].join("L")}Z`)
+      .join("");
     const stroke = tops.every((run) => run.length === 1) ? colour : "none";
     add(this.area, "path", { d, fill: colour, opacity: 0.2, stroke, "stroke-width": 10 });
   }
@@ -184,14 +242,28 @@ class Chart {
   }
 
   dots(xs, ys, { colour, size = 1.5, opacity = 1 }) {
-    const d = this.runs(xs, ys).flat().map((point) => `M${point}h0`).join("");
-    add(this.area, "path", { d, stroke: colour, "stroke-width": 2 * size, "stroke-linecap": "round", opacity });
+    const d = this.runs(xs, ys)
+      .flat()
+      .map((point) => `M${point}h0`)
+      .join("");
+    add(this.area, "path", {
+      d,
+      stroke: colour,
+      "stroke-width": 2 * size,
+      "stroke-linecap": "round",
+      opacity,
+    });
   }
 
   /** One shape, with a tooltip. It is not clipped, so that it shows whole on an axis. */
   mark(x, y, { colour, shape, size = 5, edge = "#fff", title = "", station }) {
     if (!known(x) || !known(y)) return;
-    const element = add(this.svg, "path", { d: shapePath(shape, this.x(x), this.y(y), size), fill: colour, stroke: edge, "stroke-width": 0.8 });
+    const element = add(this.svg, "path", {
+      d: shapePath(shape, this.x(x), this.y(y), size),
+      fill: colour,
+      stroke: edge,
+      "stroke-width": size / 7,
+    });
     if (title) add(element, "title", {}, title);
     if (station !== undefined) element.dataset.station = station;
   }
@@ -201,9 +273,16 @@ class Chart {
     const [x, height] = [this.right + 10, this.bottom - this.top];
     for (const index of range(48)) {
       const y = this.bottom - ((index + 1) * height) / 48;
-      add(this.svg, "rect", { x, y, width: 11, height: height / 48 + 0.5, fill: blend(stops, (index + 0.5) / 48) });
+      add(this.svg, "rect", {
+        x,
+        y,
+        width: 11,
+        height: height / 48 + 0.5,
+        fill: blend(stops, (index + 0.5) / 48),
+      });
     }
-    for (const [share, text] of marks) this.text(x + 15, this.bottom - share * height + 4, text, { "text-anchor": "start" });
+    for (const [share, text] of marks)
+      this.text(x + 15, this.bottom - share * height + 4, text, { "text-anchor": "start" });
     this.uprightLabel(x + 76, label);
   }
 }

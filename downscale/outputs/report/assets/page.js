@@ -42,7 +42,8 @@ function makeSortable(table) {
 
 data.ids.forEach((id, station) => add(stationChoice, "option", { value: station }, id));
 stationChoice.value = data.opensOn;
-for (const days of data.stepHours < 24 ? [7, 14, 30] : [30, 90, 365]) add(spanChoice, "option", { value: days }, `${days} days`);
+for (const days of data.stepHours < 24 ? [7, 14, 30] : [30, 90, 365])
+  add(spanChoice, "option", { value: days }, `${days} days`);
 add(spanChoice, "option", { value: 0 }, "all");
 spanChoice.selectedIndex = 1;
 for (const choice of [stationChoice, spanChoice]) choice.addEventListener("change", drawStation);
