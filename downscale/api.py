@@ -94,8 +94,6 @@ def pair(grid: Any = None, obs: Any = None, **options: Any) -> Result:
     return _call("pair", grid=grid, obs=obs, **options)
 
 
-def inspect(
-    path: str | os.PathLike[str], *, timezone: str | None = None, obs_stamp: str | None = None
-) -> dict[str, Any]:
+def inspect(path: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
     """Say what a grid, observation, station or model file holds."""
-    return _inspect(Path(path), timezone=timezone, stamp=obs_stamp)
+    return _inspect(Path(path), gather("inspect", options))

@@ -62,7 +62,11 @@ _SHORT_FLAGS = {"verbose": ["-v"], "quiet": ["-q"], "out": ["-o"]}
 _FALLBACKS_UNDER_STRICT = 3
 
 
-def parameter(name: str, declared: Declared) -> click.Parameter:
+def parameters(command: str) -> list[click.Parameter]:
+    return [_parameter(name, declared) for name, declared in DECLARED.items() if command in declared.commands]
+
+
+def _parameter(name: str, declared: Declared) -> click.Parameter:
     """An option as click takes it. Its value stays text: `gather` parses it."""
     kind = click.Path(readable=False) if declared.parse is None else click.STRING
     if name == "grid":
@@ -73,7 +77,7 @@ def parameter(name: str, declared: Declared) -> click.Parameter:
     return click.Option(flags, type=kind, multiple=True, metavar=declared.metavar, help=declared.help)
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
+def typed(values: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed. One that doesn't repeat must not be given twice."""
     given = {}
     for name, value in values.items():
@@ -86,7 +90,7 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _invoke(command: str, config: str | None, **values: Any) -> None:
-    options = gather(command, _given(values) | {"config": config})
+    options = gather(command, typed(values) | {"config": config})
     if options.out is None:
         raise click.UsageError("Missing option '--out'.")
 
@@ -112,8 +116,9 @@ def _command(name: str) -> click.Command:
         metavar="FILE.toml",
         help="Any option under its own name. The command line wins.",
     )
-    options = [parameter(key, declared) for key, declared in DECLARED.items() if name in declared.commands]
-    return click.Command(name, params=[config, *options], callback=partial(_invoke, name), help=_HELP[name])
+    return click.Command(
+        name, params=[config, *parameters(name)], callback=partial(_invoke, name), help=_HELP[name]
+    )
 
 
 COMMANDS = [_command(name) for name in _HELP]

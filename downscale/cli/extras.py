@@ -2,21 +2,21 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from downscale.options import DECLARED
+from downscale.cli.commands import parameters, typed
+from downscale.options import DECLARED, gather
 from downscale.options.gather import expand_glob
 
 
-@click.command()
+@click.command(params=parameters("inspect"))
 @click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list with one object a file.")
-@click.option("--timezone", metavar="ZONE", help=DECLARED["timezone"].help)
-@click.option("--obs-stamp", type=click.Choice(["start", "end"]), help=DECLARED["obs_stamp"].help)
-def inspect(files: tuple[Path, ...], as_json: bool, timezone: str | None, obs_stamp: str | None) -> None:
+def inspect(files: tuple[Path, ...], as_json: bool, **values: Any) -> None:
     """Say what a grid, observation or model file holds.
 
     \b
@@ -26,9 +26,10 @@ def inspect(files: tuple[Path, ...], as_json: bool, timezone: str | None, obs_st
     from downscale.cli.terminal import logging_to_stderr, show_facts
     from downscale.workflows.inspect import inspect as describe
 
+    options = gather("inspect", typed(values))
     paths = [path for pattern in files for path in expand_glob(pattern)]
     with logging_to_stderr(verbose=False, quiet=False):
-        found = [describe(path, timezone=timezone, stamp=obs_stamp) for path in paths]
+        found = [describe(path, options) for path in paths]
     if as_json:
         click.echo(json.dumps(found, indent=2))
         return

@@ -15,6 +15,7 @@ _FORECAST = (*_TRAIN, "predict")
 _PAIR = (*_FORECAST, "pair")
 _READ = (*_PAIR, "pca")
 _EVALUATE = ("evaluate",)
+_INSPECT = (*_READ, "inspect")
 
 
 @dataclass(frozen=True)
@@ -186,15 +187,26 @@ class Options:
         "For converting between ppb and ug/m3. Default: 20.",
     )
     timezone: str | None = _option(
-        _READ, "ZONE", values.text, "Zone of observations that don't say: Europe/Rome, +01:00. Default: UTC."
+        _INSPECT,
+        "ZONE",
+        values.text,
+        "Zone of observations that don't say: Europe/Rome, +01:00. Default: UTC.",
     )
     obs_stamp: str | None = _option(
-        _READ,
+        _INSPECT,
         "start|end",
         _STAMP,
         "What an observation's time marks, if the file doesn't say. Default: start.",
     )
-    grid_stamp: str | None = _option(_READ, "start|end", _STAMP, "The same for the grid.")
+    date_order: str | None = _option(
+        _INSPECT,
+        "dmy|mdy",
+        values.choice("dmy", "mdy"),
+        "How to read 01/02/2024, where the file doesn't show.",
+    )
+    grid_stamp: str | None = _option(
+        _INSPECT, "start|end", _STAMP, "What a grid's time marks, if the file doesn't say."
+    )
     runs: bool | None = _option(
         _READ,
         "yes|no",

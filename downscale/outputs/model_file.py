@@ -84,7 +84,15 @@ def write_model(model: Model, path: Path) -> None:
         if model.cells:
             for axis, units in ("latitude", "degrees_north"), ("longitude", "degrees_east"):
                 values = np.asarray(getattr(model.cells, axis), float)
-                add_variable(file, f"cell_{axis}", ["cell"], values, long_name=f"cell {axis}", units=units)
+                add_variable(
+                    file,
+                    f"cell_{axis}",
+                    ["cell"],
+                    values,
+                    standard_name=axis,
+                    long_name=f"cell {axis}",
+                    units=units,
+                )
         for part, state in model.forecaster.parts.items():
             _write_part(file, part, state)
 

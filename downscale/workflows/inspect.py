@@ -4,15 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from downscale.data.description import Description
+from downscale.options import Options
 from downscale.outputs.model_file import describe_model, is_model, read_model
 from downscale.readers.grids import describe_grid
 from downscale.readers.netcdf import is_netcdf, open_netcdf
 from downscale.readers.observations import describe_table
 
 
-def inspect(path: Path, *, timezone: str | None = None, stamp: str | None = None) -> dict[str, Any]:
+def inspect(path: Path, options: Options) -> dict[str, Any]:
     """The facts of a grid, observation, station or model file, as values that JSON can hold."""
-    found = _describe(path, timezone, stamp)
+    found = _describe(path, options)
     counts = {"cells": found.cells, "stations": found.stations}
     facts = {
         "file": str(path),
@@ -28,9 +29,11 @@ def inspect(path: Path, *, timezone: str | None = None, stamp: str | None = None
     return facts | {name: value for name, value in found.details.items() if name not in facts}
 
 
-def _describe(path: Path, timezone: str | None, stamp: str | None) -> Description:
+def _describe(path: Path, options: Options) -> Description:
     if not is_netcdf(path):
-        return describe_table(path, timezone=timezone, stamp=stamp)
+        return describe_table(
+            path, timezone=options.timezone, stamp=options.obs_stamp, date_order=options.date_order
+        )
     with open_netcdf(path) as file:
         model = is_model(file)
-    return describe_model(read_model(path)) if model else describe_grid(path)
+    return describe_model(read_model(path)) if model else describe_grid(path, stamp=options.grid_stamp)

@@ -22,6 +22,7 @@ from downscale.workflows.sources import (
     describe,
     load_observations,
     open_grid_files,
+    select_grid,
     wanted_stations,
     with_predictors,
 )
@@ -57,7 +58,7 @@ def _model_grid(model: Model, files: GridFiles, options: Options) -> Grid:
     name = options.variable or model.variable
     if name not in files.variables and name == model.settings.get("variable"):
         name = model.variable
-    grid = files.select(name, units=options.grid_units)
+    grid = select_grid(files, name, options)
     where = describe(grid.files or options.grid)
     if (pollutant(grid.variable) or grid.variable.lower()) != (
         pollutant(model.variable) or model.variable.lower()

@@ -29,7 +29,7 @@ from downscale.workflows.outcome import Outcome
 from downscale.workflows.pairing import HISTORY, pair
 from downscale.workflows.periods import Timeline
 from downscale.workflows.settings import daily_request, inherit
-from downscale.workflows.sources import Sources, celsius, describe
+from downscale.workflows.sources import Sources, celsius, describe, select_grid
 
 log = logging.getLogger(__name__)
 
@@ -83,9 +83,8 @@ def refuse_old_run(sources: Sources, options: Options) -> None:
     if options.max_age is None:
         return
     if grid and grid.reference is None:
-        grid = open_grids(options.grid, runs=True, stamp=options.grid_stamp).select(
-            options.variable or grid.variable, units=options.grid_units
-        )
+        files = open_grids(options.grid, runs=True, stamp=options.grid_stamp)
+        grid = select_grid(files, grid.variable, options)
     newest = grid.reference.max() if grid and grid.reference is not None else issue_time(sources, options)
     age = np.datetime64(now(), "s") - newest
     if age > span(options.max_age):

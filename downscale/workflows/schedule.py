@@ -40,7 +40,7 @@ def check_schedule(options: Options) -> None:
 def schedule(paired: Paired, options: Options) -> Schedule:
     runs = None if paired.run_time is None else np.unique(paired.run_time)
     horizon = span(options.horizon) if options.horizon else (DAY if runs is None else None)
-    reach = "as far as it reaches" if horizon is None else f"for {duration_text(length_of(horizon))}"
+    reach = "as far as it reaches" if horizon is None else f"for {_length(horizon)}"
     hour = (options.issue_hour or 0) * HOUR
     if paired.inputs.step == DAY and hour and runs is None:
         raise OptionError("--issue-hour: daily values are issued at the start of each day. Leave it out.")
@@ -55,7 +55,7 @@ def schedule(paired: Paired, options: Options) -> Schedule:
             else runs[runs >= split]
         )
         how = f"issued daily at {hour // HOUR:02d} UTC" if runs is None else "each run issued in turn"
-        protocol = f"Fitted on what lies before {time_text(split)}; then {how}, {reach}."
+        protocol = f"Fitted on what lies before {_when(split)}; then {how}, {reach}."
         return Schedule([Window(instant(options.since), split, times)], horizon, protocol)
 
     length = span(options.window) if isinstance(options.window, timedelta) else None
@@ -78,12 +78,21 @@ def schedule(paired: Paired, options: Options) -> Schedule:
     windows = [
         Window(instant(options.since) if length is None else t - length, t, np.array([t])) for t in times
     ]
-    fitted = "all earlier data" if length is None else f"the last {duration_text(length_of(length))}"
+    fitted = "all earlier data" if length is None else f"the last {_length(length)}"
     protocol = (
-        f"{len(windows)} fits on {fitted}, {duration_text(length_of(step))} apart from {time_text(split)}; "
+        f"{len(windows)} fits on {fitted}, {_length(step)} apart from {_when(split)}; "
         f"each issued once, {reach}."
     )
     return Schedule(windows, horizon, protocol)
+
+
+def _length(length: np.timedelta64) -> str:
+    count, unit = (length / HOUR, "hour") if length % DAY else (length / DAY, "day")
+    return f"{count:g} {unit}" + "s" * bool(count != 1)
+
+
+def _when(time: np.datetime64) -> str:
+    return f"{np.datetime_as_string(time, unit='m')} UTC".replace("T", " ", 1).removesuffix(" 00:00 UTC")
 
 
 def _next(time: np.datetime64, hour: np.timedelta64) -> np.datetime64:

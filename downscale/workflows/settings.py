@@ -27,6 +27,7 @@ _DEFAULTS_FOR_PREDICT = (
     "obs_column",
     "timezone",
     "obs_stamp",
+    "date_order",
     "grid_stamp",
     "radius",
     "reference_temperature",

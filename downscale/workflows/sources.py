@@ -97,13 +97,15 @@ def open_grid_files(options: Options, workers: Workers) -> GridFiles | None:
 def select_grid(files: GridFiles, variable: str | None, options: Options) -> Grid:
     """The variable that is named, else the only pollutant, else the only variable."""
     if variable is None:
+        if not files.pollutants and len(files.variables) > 1:
+            raise files.no_pollutant()
         names = list(files.pollutants or files.variables)
         if len(names) > 1:
             raise InputError(
                 f"{describe(options.grid)}: found {listing(names, 20)}. Choose one with --variable NAME."
             )
-        variable = names[0] if names else ""
-    return files.select(variable, units=options.grid_units)
+        variable = names[0]
+    return files.select(variable, units=options.grid_units, celsius=celsius(options))
 
 
 def load_observations(
@@ -127,6 +129,7 @@ def load_observations(
         only=wanted_stations(options),
         timezone=options.timezone,
         stamp=options.obs_stamp,
+        date_order=options.date_order,
         units=options.obs_units,
         statistic=options.obs_statistic,
         celsius=celsius(options),
