@@ -9,6 +9,9 @@ from downscale.methods.inputs import Inputs
 
 Terms = dict[str, Array]
 
+SUN_DELAY = 2
+"""Hours by which the mixing of the air follows the sun."""
+
 _YEAR_DAYS = 365.2425
 _TILT = np.radians(23.44)
 _SOLSTICE_DAY = -10
@@ -46,9 +49,9 @@ class Cycles:
         place = (time + (self.first_day + _EPOCH_WEEKDAY) * self.day) % (7 * self.day)
         return {name: table[place] for name, table in self._weekly.items()}
 
-    def daily(self, time: Array, orders: int) -> Terms:
+    def daily(self, time: Array) -> Terms:
         """Harmonics of local solar time."""
-        return {name: table[time % self.day] for name, table in list(self._daily.items())[: 2 * orders]}
+        return {name: table[time % self.day] for name, table in self._daily.items()}
 
     def yearly(self, time: Array) -> Terms:
         season = self._season(time)

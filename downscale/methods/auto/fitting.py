@@ -30,7 +30,7 @@ def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) ->
     coefficients, pooled, penalty = fit_site(site_terms, scores, blocks, workers)
     values = site_terms.apply(coefficients, blocks.holding(inputs.time), workers)
     site_names = site_terms.names
-    terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates, frame.around)
+    terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates)
     del site_terms  # its cells are the largest array of the fit
 
     habits = Habits.fit(inputs, values, scores)

@@ -17,12 +17,13 @@ from downscale.methods.contract import Settings
 from downscale.methods.inputs import Inputs, Sites
 from downscale.parallel import SERIAL
 
-POWERS = ((0.5, 0.5), (1.0, 1.0), (0.5, 0.0), (0.25, 0.25), (0.25, 0.0))
+POWERS = ((0.5, 0.25), (1.0, 1.0), (0.5, 0.5), (0.25, 0.0))
 """For the observations and for the model. The first stands unless another is clearly better."""
 
-COMPONENTS = 8
+COMPONENTS = 12
 
 _CLEAR_GAIN = 0.01
+CG = 1.5
 _SAMPLE_VALUES, _SAMPLE_RECORDS = 4_000_000, (200, 1000)
 _PILOT_VALUES, _PILOT_STATIONS = 12_000, 40
 _PILOT_PENALTY = np.array([30.0])
@@ -37,7 +38,7 @@ def fit_frame(inputs: Inputs, blocks: Blocks, settings: Settings) -> Frame:
     if len(options) > 1:
         pilot, nearby = _pilot_inputs(sample, around)
         errors = np.array([_pilot_error(pilot, nearby, blocks, option) for option in options])
-        errors[0] *= 1 - _CLEAR_GAIN
+        errors[0] *= 1 - _CLEAR_GAIN - CG / blocks.days
         powers = options[errors.argmin()]
     count = 0 if inputs.radius_km is not None else settings.get("components", COMPONENTS)
     covariates = CovariateScale.fit(inputs.covariates) if inputs.covariate_names else None

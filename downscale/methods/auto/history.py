@@ -82,16 +82,17 @@ class History:
     @classmethod
     def of(cls, observed: Array, site: Array, surroundings: Surroundings, day: int, days: int) -> "History":
         """From standard scores with NaN for gaps, over a window of `days`."""
-        latest, same_hour = {}, {}
+        latest: Terms = {}
+        same_hour: Terms = {}
         for name, values in ("error", observed - site), ("site", site):
             means = _means(values, _HOURLY if day > 1 else _DAILY, days * day, 1, 0)
-            latest |= {f"{name}_{span}": table for span, table in means.items()}
+            latest |= _named(name, means)
             if day > 1:
-                hours = _means(values, _SAME_HOUR, days, day, means["month"])
-                same_hour |= {f"{name}_{span}": table for span, table in hours.items()}
-            for span in ("latest", "day" if day > 1 else "3_days", "month"):
-                near, region = surroundings.means(means[span])
-                latest |= {f"near_{name}_{span}": near, f"region_{name}_{span}": region}
+                same_hour |= _named(name, _means(values, _SAME_HOUR, days, day, means["month"]))
+            for span in "latest", "day" if day > 1 else "3_days":
+                latest[f"near_{name}_{span}"], latest[f"region_{name}_{span}"] = surroundings.means(
+                    means[span]
+                )
         steps = np.arange(len(observed), dtype=np.int32)[:, None]
         newest = np.maximum.accumulate(np.where(np.isfinite(observed), steps, -1))
         newest[newest <= steps - days * day] = -1

@@ -19,16 +19,32 @@ from downscale.methods.inputs import LONGEST_LEAD_DAYS, Inputs, Samples
 _HOURLY_STARTS = (0, 1, 3, 6, 12, 18, 24, 48, 72)
 _DAILY_STARTS = (0, 1, 2, 3)
 
-POOLED_PENALTIES = np.array([0.001, 0.005, 0.025, 0.12, 0.6])
+POOLED_PENALTIES = np.array([0.01, 0.04, 0.15, 0.6])
 """As shares of the number of training values."""
 
 STATION_PENALTIES = np.array([30.0, 300, 3000])
 """In days: a station's record of this length counts as much as the pooled fit."""
 
-_TRAINING_VALUES = (50_000, 250_000)
-_TRAINING_SHARE = 0.3
-_HUBER = 1.5
+_TRAINING_VALUES = (30_000, 150_000)
+_TRAINING_SHARE = 0.15
+_HUBER = 1.2
 _VARIANCE_VALUES = 10
+
+
+GAMMA = ABS = 0
+PRIOR = {}
+RX = {"^error": 0.3, "site.*month": 5, "[*]": 2}
+
+
+def stiff(names, design, count):
+    import re
+
+    v = np.ones(len(names))
+    if GAMMA:
+        v = (2 * np.einsum("fsn,fsn->f", design[:-1], design[:-1]) / count + 0.01) ** GAMMA
+    for k, x in RX.items():
+        v = v * [x if re.search(k, n) else 1 for n in names]
+    return v
 
 
 def lead_ranges(day: int) -> list[range]:
@@ -103,16 +119,24 @@ def fit_correction(
     design[-1] = or_else(error, 0)
     design *= usable.astype(design.dtype)
     parts, count = blocks.slices(time), usable.sum() + 1
-    penalties = np.outer(POOLED_PENALTIES * count, np.ones(len(names)))
+    penalties = np.outer(
+        POOLED_PENALTIES * (count + ABS * len(samples) / blocks.days), stiff(names, design, count)
+    )
 
+    prior = np.zeros((BLOCKS + 1, len(names)))
+    for k, v in PRIOR.items():
+        if k in names:
+            prior[:, names.index(k)] = v(np.mean(leads) + 1, terms.day) if callable(v) else v
     # One round of Huber's weights, so that a few wild values don't steer the fit.
     size = np.abs(
-        _held_out(design, parts, fit_ridge(_products(design, parts), penalties, blocks.days).coefficients)
+        _held_out(
+            design, parts, fit_ridge(_products(design, parts), penalties, blocks.days, prior).coefficients
+        )
     )
     limit = _HUBER * float(np.sqrt((size**2).sum() / count)) + 1e-6
     root_weight = np.sqrt(limit / np.maximum(size, limit))
     design *= root_weight
-    pooled = fit_ridge(_products(design, parts), penalties, blocks.days).coefficients
+    pooled = fit_ridge(_products(design, parts), penalties, blocks.days, prior).coefficients
     left = _held_out(design, parts, pooled)
 
     width = min(STATION_TERMS, len(names))

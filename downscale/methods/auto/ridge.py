@@ -13,7 +13,7 @@ from downscale.methods.inputs import Inputs
 BLOCKS = 5
 FINAL = -1
 
-_VALUES_A_DAY = 8
+_VALUES_A_DAY = 1.5
 """How many independent errors a day of the whole network is taken to hold."""
 
 _BATCH_VALUES = 200_000

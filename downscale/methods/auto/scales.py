@@ -13,7 +13,7 @@ from downscale.methods.auto.stored import or_else, stored
 MODEL_LIMIT = 8.0
 """Predictors are held within this many standard deviations."""
 
-_OFFSET = 0.1
+_OFFSET = 0.05
 """Added to value / level, so that the noise near zero is not magnified."""
 
 _LEVEL_DAYS, _SPREAD_DAYS = 1.0, 10.0

@@ -28,6 +28,10 @@ STATION_PENALTIES = np.array([0.1, 3, 30, 300])
 """In days: a station's record of this length counts as much as the pooled fit."""
 
 _INTERCEPT_DAYS = 1.0
+KAPPA, SEG = 0.8, 7
+ADD = "sun wk"
+ABS = PC = 0
+CS = 8.0
 _BATCH_VALUES = 1_000_000
 
 
@@ -59,6 +63,13 @@ class SiteTerms:
         plain: Terms = {"intercept": np.ones((1, 1), self.dtype), **cycles.weekly(inputs.time)}
         if cycles.day > 1:
             plain |= cycles.daily(inputs.time, orders=3)
+            if "sun" in ADD:
+                plain |= {"sun": cycles.sun(inputs.time - 1), "sun3": cycles.sun(inputs.time - 3)}
+            if "wk" in ADD:
+                plain |= {
+                    "wk" + k: (plain["saturday"] + plain["sunday"]) * v
+                    for k, v in cycles.daily(inputs.time, 2).items()
+                }
         if yearly:
             plain |= cycles.yearly(inputs.time)
         for name, values in zip(
@@ -95,7 +106,7 @@ class SiteTerms:
     def stiffness(self) -> Array:
         """Each term's share of the penalty: stations differ more in their cycles than in their surroundings."""
         return np.array(
-            [4.0 if n.startswith("cell_") else 0.25 if n.startswith("day_") else 1.0 for n in self.names]
+            [CS if n.startswith("cell_") else 0.25 if n.startswith("day_") else 1.0 for n in self.names]
         )
 
     def apply(self, coefficients: Array, fit_of_record: Array | None, workers: Workers) -> SiteValues:
@@ -130,11 +141,19 @@ def fit_site(
     products = np.concatenate(list(pieces), axis=1)
     total = products.sum(axis=1, keepdims=True, dtype=float)
     stiffness = terms.stiffness()
+    stiffness[0] = 1e-3
+    records_a_day = max(np.isfinite(scores).any(axis=1)[terms.time].sum(), 1) / blocks.days
+    prior = np.tile([PC * (n == "cell") for n in terms.names], (BLOCKS + 1, 1)).astype(float)
     pooled = fit_ridge(
-        total, np.outer(POOLED_PENALTIES * (total[:, 0, 0, 0].sum() + 1), stiffness), blocks.days
+        total,
+        np.outer(
+            POOLED_PENALTIES * (total[:, 0, 0, 0].sum() / (1 - KAPPA) + 1) + ABS * records_a_day, stiffness
+        ),
+        blocks.days,
+        prior,
     )
     by_term = np.outer(penalties, stiffness)
-    by_term[:, 0] = _INTERCEPT_DAYS
+    by_term[:, 0] = _INTERCEPT_DAYS * (1 - KAPPA)
     records_a_day = max(np.isfinite(scores).any(axis=1)[terms.time].sum(), 1) / blocks.days
     own = fit_ridge(products, by_term * records_a_day, blocks.days, pooled.coefficients[:, 0])
     return (
@@ -155,4 +174,14 @@ def _products(terms: SiteTerms, scores: Array, blocks: list[Array | slice], stat
     design[:, -1] = or_else(response, 0)
     design *= (np.isfinite(response) & ~missing).astype(design.dtype)[:, None]
     pieces = (design[:, :, rows] for rows in blocks)
-    return np.stack([piece @ piece.transpose(0, 2, 1) for piece in pieces])
+    out = []
+    for piece, rows in zip(pieces, blocks):
+        gram = piece @ piece.transpose(0, 2, 1)
+        time = terms.time[rows]
+        if KAPPA and len(time):
+            count = max(1, round((np.ptp(time) + 1) / terms.cycles.day / SEG))
+            seg = (time - time.min()) * count // (np.ptp(time) + 1)
+            sums = piece @ (seg[:, None] == np.arange(count)).astype(piece.dtype)
+            gram -= KAPPA * (sums / np.maximum(sums[:, :1], 1)) @ sums.transpose(0, 2, 1)
+        out.append(gram)
+    return np.stack(out)
