@@ -66,7 +66,7 @@ class Assembly:
         start, steps, number = span(self.records, self.stamps, used, step, len(stations))
         grid = _Lattice(self, station, number * len(stations), (steps, len(stations)))
         own = rows.take(self._of(responds, rows))
-        self._check_unnamed(own)
+        self._check_repeats(own, step)
         values, units = grid.lay_out(own, variable, parse_units(self.request.units))
         others = {
             name: grid.lay_out(rows.take(self._of(covariates == name, rows)), name, None)[0]
@@ -127,19 +127,23 @@ class Assembly:
             log.warning("%s: no rows for %s (--only).", self.name, listing(absent))
         return chosen
 
-    def _check_unnamed(self, rows: Rows) -> None:
-        """Refuse to average what are likely several stations whose IDs weren't recognised."""
+    def _check_repeats(self, rows: Rows, step: np.timedelta64) -> None:
+        """Refuse to average what are likely other stations or hours, whose column wasn't recognised."""
         unnamed = [one.station == UNNAMED and not (one.position or one.instrument) for one in self.series]
-        if not any(unnamed):
-            return
-        kept = self._of(np.array(unnamed), rows) & (rows.reason == 0)
-        times = self.stamps.instant[rows.stamp[kept]]
-        distinct = len(np.unique(times + 1j * rows.value[kept]))
-        if distinct >= 1.5 * len(np.unique(times)) > 0:
-            raise InputError(
-                f"{self.name}: times come more than once with different values, but no column names the "
-                "station. Add one called 'station'."
-            )
+        if any(unnamed):
+            kept = rows.take(self._of(np.array(unnamed), rows) & (rows.reason == 0))
+            if _values_per_key(self.stamps.instant[kept.stamp], kept.value) >= 1.5:
+                raise InputError(
+                    f"{self.name}: times come more than once with different values. Call the column of "
+                    "stations 'station', and that of the time of day 'hour'."
+                )
+        if step == DAY:
+            kept = rows.take(rows.reason == 0)
+            if _values_per_key(self.stamps.day[kept.stamp] * len(self.series) + kept.series, kept.value) > 3:
+                raise InputError(
+                    f"{self.name}: stations have many values a day, but no column gives the time of day. "
+                    "Call it 'hour'."
+                )
 
     def _statistic(self, responds: Array) -> str | None:
         stated = {
@@ -180,6 +184,10 @@ class _Lattice:
         return average(rows, cell, self.assembly.stamps.instant, series, size, name, units).reshape(
             self.shape
         ), units
+
+
+def _values_per_key(keys: Array, values: Array) -> float:
+    return len(np.unique(keys + 1j * values)) / max(len(np.unique(keys)), 1)
 
 
 def _tally(rows: Rows, station: Array, stations: int) -> dict[str, Array]:

@@ -16,7 +16,14 @@ from downscale.readers.observations.series import Series
 
 log = logging.getLogger(__name__)
 
-_DIRECTION = re.compile(r"(?<![a-z])(?:wd|wdir|w(?:ind)?[\W_]*dir[a-z]*)(?![a-z])", re.IGNORECASE)
+_SORTED_ROWS = 2**19
+"""Rows that share a step and station are sorted in parts of about this size, to bound memory."""
+_DIRECTION = re.compile(r"(?<![a-z])(?:wdr?|dd|w(?:i?nd)?[\W_]*(?:from[\W_]*)?dir(?:ection)?)(?![a-z])", re.I)
+
+
+def is_direction(name: str) -> bool:
+    """Whether a column or variable holds the wind's direction, in degrees."""
+    return bool(_DIRECTION.search(name))
 
 
 def in_one_unit(
@@ -85,9 +92,12 @@ def average(
     impossible = is_impossible(rows.value[shared], variable, units)  # lest it hide in a mean
     rows.reason[shared[impossible]] = REASONS.index("impossible")
     shared = shared[~impossible]
-    if len(shared):
-        cells, means = _means(rows, shared, cell, instant, series, bool(_DIRECTION.search(variable)))
-        values[cells] = means
+    parts = len(shared) // _SORTED_ROWS + 1
+    part = (cell[shared] % parts).astype(np.int16)
+    for rows_of_part in (shared[part == number] for number in range(parts)):
+        if len(rows_of_part):
+            cells, means = _means(rows, rows_of_part, cell, instant, series, is_direction(variable))
+            values[cells] = means
     return values[:size]
 
 
@@ -100,9 +110,7 @@ def _means(
     keys = [rows.value[shared], instant[rows.stamp[shared]], ranks[rows.series[shared]]]
     keys.append(cell[shared] * count + instruments[rows.series[shared]])
     order = np.lexsort(keys)
-    for at, unsorted in enumerate(keys):
-        keys[at] = unsorted[order]
-    value, time, rank, monitor = keys
+    value, time, rank, monitor = (key[order] for key in keys)
     first = _changes(monitor)
     keep = (first | _changes(time) | _changes(value)) & (rank == rank[first][np.cumsum(first) - 1])
     rows.reason[shared[order[~keep]]] = REASONS.index("duplicate")

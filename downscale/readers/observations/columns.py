@@ -45,7 +45,7 @@ class Columns:
 
     def taken(self) -> set[int]:
         """The columns that say where, when or how something was measured."""
-        roles = ("station", "instrument", "parameter", "time", "end", "unit", "flag", "status")
+        roles = ("station", "instrument", "parameter", "time", "start", "end", "unit", "flag", "status")
         taken = {at for role in roles for at in self.all(role)} | set(self.station)
         taken |= {at for role, at in self.single.items() if role != "value"}
         return taken | ({*self.time.date, *self.time.clock} if self.time else set())
@@ -77,10 +77,11 @@ class Columns:
     def _time(self) -> TimeColumns | None:
         header = self.table.header
         rank = {"UTC": 0, None: 1}
-        named = sorted(self.all("time"), key=lambda at: rank.get(_zone_label(header[at]), 2))
+        starts = self.all("start")
+        named = sorted([*self.all("time"), *starts], key=lambda at: rank.get(_zone_label(header[at]), 2))
         ends = [at for at in self.all("end") if self._holds_dates(at)]
         dates = [at for at in named if self._holds_dates(at)]
-        clocks = [at for at in (*named, *self.all("clock")) if at not in dates and self._holds_clocks(at)]
+        clocks = [at for at in (*named, *self.all("clock"), *self.all("end")) if self._holds_clocks(at)]
         if self.layout.roles.get("clock"):
             clocks = self.all("clock")
         timed = [at for at in dates if any(map(clock_seconds, self.table.column(at)))]
@@ -105,7 +106,8 @@ class Columns:
         clock += tuple(self.all("minute")[:1]) if clock else ()
         names = " ".join(header[at] for at in (*date, *clock))
         marks_end = date[0] in ends or bool(re.search(r"(?<![a-z])end|hourend", names, re.IGNORECASE))
-        end = next((at for at in ends if at not in date), None)
+        own_end = date[0] in starts or not starts  # else the two give the station's years of service
+        end = next((at for at in ends if at not in date and own_end), None)
         return TimeColumns(date, clock, None if clock else end, _zone_label(names), marks_end)
 
     def _holds_dates(self, at: int, strictly: bool = False) -> bool:
@@ -119,7 +121,8 @@ class Columns:
     def _holds_clocks(self, at: int) -> bool:
         """Generous, so that a clock that can't be read is refused rather than passed over."""
         cells = self.table.column(at)[:5]
-        return any(_CLOCK_CELL.match(cell) for cell in cells) and key(self.table.header[at]) != "day"
+        is_day = self._holds_dates(at) or key(self.table.header[at]) == "day"
+        return not is_day and any(_CLOCK_CELL.match(cell) for cell in cells)
 
 
 def _zone_label(name: str) -> str | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.readers.observations.numbers import leading_minus
 
 NO_OFFSET = -(2**31)
 DAY_SECONDS = 86400
@@ -111,7 +112,7 @@ def _zone_names() -> dict[str, str]:
 @lru_cache(maxsize=1024)
 def standard_offset(text: str) -> float | None:
     """Hours from UTC to standard time, from an offset, a zone or a web address that ends in one."""
-    zone = parse_zone(text.rpartition("/")[2] if text.startswith("http") else text) if text.strip() else None
+    zone = parse_zone(text.rpartition("/")[2] if text.startswith("http") else leading_minus(text))
     if zone is None:
         return None
     return min(zone.utcoffset(datetime(2025, month, 15)) or timedelta() for month in (1, 7)) / timedelta(

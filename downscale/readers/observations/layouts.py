@@ -36,10 +36,10 @@ ROLES: Mapping[str, tuple[str, ...]] = {
     "utc_offset": (r"(?:utc|gmt|tz)offset(?:hours)?",),
     "zone": (r"timezone|tz",),
     "time": (
-        rf"{_ZONE_WORD}{_WHEN}?(?:start|begin|from){_WHEN}?{_ZONE_WORD}",
         rf"{_ZONE_WORD}(?:valid|obs|observation|sample|measurement)?{_WHEN}{_ZONE_WORD}",
         r"utc|gmt|day|dt",
     ),
+    "start": (rf"{_ZONE_WORD}{_WHEN}?(?:start|begin|from){_WHEN}?{_ZONE_WORD}",),
     "end": (rf"{_ZONE_WORD}{_WHEN}?(?:end|ending|to){_WHEN}?{_ZONE_WORD}",),
     "clock": (
         rf"(?:start)?(?:hour|hr|hh|uhrzeit|stunde|hora|ora|heure)(?:beginning|ending|end)?{_ZONE_WORD}",
@@ -225,7 +225,7 @@ LAYOUTS = (
             "latitude": ("samplingpointy",),
             "longitude": ("samplingpointx",),
             "utc_offset": ("networktimezone",),
-            "time": ("valuedatetimebegin",),
+            "start": ("valuedatetimebegin",),
             "end": ("valuedatetimeend",),
             "value": ("valuenumeric",),
             "unit": ("valueunit",),

@@ -132,10 +132,14 @@ def parse_position(latitude: str, longitude: str) -> tuple[float, float] | None:
     return north, round(east - 360, 10) if east > 180 else east
 
 
+def leading_minus(text: str) -> str:
+    """`(5)` and `5-`, as a spreadsheet's accounting formats write them, as `-5`."""
+    negative = text.endswith("-") or (text.startswith("(") and text.endswith(")"))
+    return "-" + text.strip("()-") if negative else text
+
+
 def _angle(text: str) -> float:
-    text = _tidy(text)
-    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):
-        text = "-" + text.strip("()-")  # as a spreadsheet's accounting formats write it
+    text = leading_minus(_tidy(text))
     if _PLAIN.fullmatch(text):
         return float(text.replace(",", "."))
     match = _ANGLE.fullmatch(text)

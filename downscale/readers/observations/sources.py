@@ -122,7 +122,7 @@ def _workbook(stream: IO[bytes], name: str) -> Iterator[Table]:
             complaints.append(error)
     if complaints and not tables:
         raise complaints[0]
-    familiar = [*ROLES["time"], *ROLES["end"], *ROLES["year"], *ROLES["latitude"]]
+    familiar = [*ROLES["time"], *ROLES["start"], *ROLES["end"], *ROLES["year"], *ROLES["latitude"]]
     yield from [table for table in tables if table.sample and find_columns(table.header, familiar)] or tables[
         :1
     ]

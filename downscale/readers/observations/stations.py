@@ -171,10 +171,10 @@ def _one_spelling(names: list[str], series: list[Series], rows: Array) -> list[s
         (unicodedata.normalize("NFKC", name).casefold().rstrip("."), one.position)
         for name, one in zip(names, series, strict=True)
     ]
-    usual = {
-        key: name
-        for _, name, key in sorted(zip(rows.tolist(), names, keys, strict=True), key=lambda it: it[:2])
-    }
+    ranks = [
+        (count, name.isascii(), -len(name), name) for name, count in zip(names, rows.tolist(), strict=True)
+    ]
+    usual = {keys[at]: names[at] for at in sorted(range(len(names)), key=ranks.__getitem__)}
     return [usual[key] for key in keys]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from downscale.errors import InputError
 from downscale.parallel import open_workers
-from downscale.readers.observations import read_observations, read_stations, select_stations
+from downscale.readers.observations import averaging, read_observations, read_stations, select_stations
 from tests.readers.observations.views import cells, dropped, positions, series
 
 T1, T2 = "2024-07-01T01", "2024-07-01T02"
@@ -87,7 +87,7 @@ def test_a_table_without_ids_is_one_station(read):
 
 
 def test_stations_with_unrecognised_ids_are_not_averaged(read):
-    with pytest.raises(InputError, match="no column names the station"):
+    with pytest.raises(InputError, match="Call the column of stations 'station'"):
         read(f"Ort,time,o3\nA,{T1},4\nB,{T1},9\n")
     assert list(read(f"time,lat,lon,o3\n{T1},45,9,4\n{T1},46,9,5\n").stations.ids) == ["45.0_9.0", "46.0_9.0"]
 
@@ -228,3 +228,10 @@ def test_many_files_give_the_same_in_any_order_and_on_workers(write):
     with open_workers(2) as workers:
         found = read_observations([*paths[::-1], paths[5]], workers=workers)
     assert (cells(found), dropped(found)) == (expected, {"duplicate": 2})
+
+
+def test_averaging_in_parts_changes_nothing(read, monkeypatch):
+    rows = [f"S{at % 3},2024-07-01T0{at % 5}:{at:02},{at}\n" for at in range(45)]
+    monkeypatch.setattr(averaging, "_SORTED_ROWS", 4)
+    expected = {(f"S{at % 3}", f"2024-07-01T0{at % 5}"): at + 15 for at in range(15)}
+    assert cells(read("station,time,o3\n" + "".join(rows))) == expected

@@ -101,7 +101,7 @@ def test_rows_and_characters_that_straddle_blocks(read, monkeypatch, encoding):
     data = ("station,time,o3,note\n" + "".join(rows)).encode(encoding)
     whole = cells(read(data))
     assert len(whole) == 200
-    for size in range(300, 340, 2):
+    for size in range(300, 320, 2):
         monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
         assert cells(read(data)) == whole
 

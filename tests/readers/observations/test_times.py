@@ -58,6 +58,9 @@ def test_spellings_of_an_hour(read, text):
         ("end_time", "2024-03-14 14:00"),
         ("date;hour ending", "2024-03-14;14"),
         ("start;end", "2024-03-14 13:00;2024-03-14 14:00"),
+        ("date;end time", "2024-03-14;14:00"),
+        ("date;end time;start time", "2024-03-14;14:00;13:00"),
+        ("start_date;end_date;time", "2001-01-01;2030-01-01;2024-03-14 13:00"),
         ("", "2024-03-14 13:00"),
     ],
 )
@@ -210,3 +213,12 @@ def test_a_mistyped_year_is_refused_by_line(read, monkeypatch, year):
     )
     with pytest.raises(InputError, match=rf"obs.csv, line 3: the date {year}-07-01 is \d+ years from"):
         read(table("2025-07-01 01:00", f"{year}-07-01 02:00", "2025-07-01 03:00"))
+
+
+def test_a_stations_years_of_service_are_not_the_rows_date(read):
+    assert series(read(table("2001-01-01;2024-03-14", header="start_date;date"))) == {"2024-03-14T00": 1}
+
+
+def test_hours_in_an_unrecognised_column_are_not_averaged_into_days(read):
+    with pytest.raises(InputError, match="many values a day, but no column gives the time of day"):
+        read(table(*(f"A;2024-03-14;{hour}" for hour in range(6)), header="station;date;h"))
