@@ -15,16 +15,15 @@ from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.contract import Fit, Settings, Tuning
 from downscale.methods.inputs import Inputs, Samples
 
-_YEARLY_DAYS = 540
-"""A yearly cycle needs a record that spans this long: a shorter one can't tell it from a drift."""
+_YEARLY_DAYS = 450
+"""A yearly cycle needs this many days of observations: fewer can't tell it from a drift."""
 
 
 def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
     workers, day, blocks = tuning.workers, inputs.steps_per_day, Blocks.of(inputs)
     frame = fit_frame(inputs, blocks, settings)
     scores: Array = frame.observed.forward(inputs.observed.astype(np.float32))
-    observed_steps = np.flatnonzero(np.isfinite(scores).any(axis=1))
-    yearly = len(observed_steps) > 0 and np.ptp(observed_steps) >= _YEARLY_DAYS * day
+    yearly = blocks.days >= _YEARLY_DAYS
 
     site_terms = frame.site_terms(inputs, yearly, np.float32, workers)
     coefficients, pooled, penalty = fit_site(site_terms, scores, blocks, workers)
@@ -34,7 +33,7 @@ def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) ->
     del site_terms  # its cells are the largest array of the fit
 
     habits = Habits.fit(inputs, values, scores)
-    history = recall(inputs, values, scores, habits, frame.around, max(inputs.obs_delay, 0))
+    history = recall(inputs, values, scores, habits, frame.around, delay=0)
 
     def fit_leads(leads: range | None) -> tuple[list[str], Correction]:
         return fit_correction(terms, scores, history if leads else None, leads or range(day), blocks)
@@ -48,7 +47,7 @@ def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) ->
         frame, SiteModel(coefficients[FINAL], pooled, yearly), LeadModel.of(list(corrections)), habits
     )
     term_names, estimates = readable(model, site_names, names[0], names[-1], day)
-    if not len(observed_steps):
+    if not habits.days.any():
         held_out[:] = estimates[:] = np.nan
     return Fit(
         state=model.state(),

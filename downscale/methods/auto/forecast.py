@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from downscale.methods.auto.history import History, window_days
 from downscale.methods.auto.leads import Correction, lead_ranges, trust
 from downscale.methods.auto.scales import Scale, mean_of
 from downscale.methods.auto.site import SiteValues
-from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.inputs import Inputs, Samples
@@ -23,10 +24,12 @@ _CHUNK_VALUES = 20_000
 class Habits:
     """How each station usually behaves."""
 
-    cycle: Array = stored("station hour", "mean site value at each step of the day (UTC)")
-    explained: float = stored("", "slope of the site value on the observation, apart from that cycle")
-    interval: Array = stored("station", "usual number of steps between observations")
-    days: Array = stored("station", "days of observations in training")
+    cycle: Annotated[Array, Stored("station hour", "mean site value at each step of the day (UTC)")]
+    explained: Annotated[
+        float, Stored("", "slope of the site value on the observation, apart from that cycle")
+    ]
+    interval: Annotated[Array, Stored("station", "usual number of steps between observations")]
+    days: Annotated[Array, Stored("station", "days of observations in training")]
 
     @classmethod
     def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> "Habits":

@@ -22,8 +22,9 @@ POWERS = ((0.5, 0.25), (1.0, 1.0), (0.5, 0.5), (0.25, 0.0))
 
 COMPONENTS = 12
 
-_CLEAR_GAIN = 0.01
-CG = 1.5
+_CLEAR_GAIN, _CHANCE_DAYS = 0.01, 1.5
+"""A gain is clear above this share plus what chance gives: so many days over the record's length."""
+
 _SAMPLE_VALUES, _SAMPLE_RECORDS = 4_000_000, (200, 1000)
 _PILOT_VALUES, _PILOT_STATIONS = 12_000, 40
 _PILOT_PENALTY = np.array([30.0])
@@ -38,11 +39,10 @@ def fit_frame(inputs: Inputs, blocks: Blocks, settings: Settings) -> Frame:
     if len(options) > 1:
         pilot, nearby = _pilot_inputs(sample, around)
         errors = np.array([_pilot_error(pilot, nearby, blocks, option) for option in options])
-        errors[0] *= 1 - _CLEAR_GAIN - CG / blocks.days
+        errors[0] *= 1 - _CLEAR_GAIN - _CHANCE_DAYS / blocks.days
         powers = options[errors.argmin()]
     count = 0 if inputs.radius_km is not None else settings.get("components", COMPONENTS)
-    covariates = CovariateScale.fit(inputs.covariates) if inputs.covariate_names else None
-    return replace(_frame(sample, around, powers, count), covariates=covariates)
+    return _frame(sample, around, powers, count)
 
 
 def _sample(inputs: Inputs) -> Inputs:
@@ -64,7 +64,8 @@ def _frame(sample: Inputs, around: Surroundings, powers: tuple[float, float], co
         grid = CellScale.fit(values, powers[1])
         components = Components.fit(values, grid, count)
     observed = StationScale.fit(sample.observed, sample.steps_per_day, model_level(grid, sample), powers[0])
-    return Frame(observed, around, grid, components, None)
+    covariates = None if sample.covariates is None else CovariateScale.fit(sample.covariates)
+    return Frame(observed, around, grid, components, covariates)
 
 
 def _pilot_inputs(sample: Inputs, around: Surroundings) -> tuple[Inputs, Surroundings]:
@@ -87,11 +88,10 @@ def _pilot_inputs(sample: Inputs, around: Surroundings) -> tuple[Inputs, Surroun
 
 def _pilot_error(pilot: Inputs, around: Surroundings, blocks: Blocks, powers: tuple[float, float]) -> float:
     """The held-out RMSE of the site regression in the observations' units, averaged over stations."""
-    covariates = CovariateScale.fit(pilot.covariates) if pilot.covariate_names else None
-    frame = replace(_frame(pilot, around, powers, 0), covariates=covariates)
+    frame = _frame(pilot, around, powers, 0)
     terms = frame.site_terms(pilot, False, np.float32, SERIAL)
     scores = frame.observed.forward(pilot.observed.astype(np.float32))
-    coefficients, _, _ = fit_site(terms, scores, blocks, SERIAL, _PILOT_PENALTY)
+    coefficients = fit_site(terms, scores, blocks, SERIAL, _PILOT_PENALTY).coefficients
     values = terms.apply(coefficients, blocks.holding(pilot.time), SERIAL)
     site = np.where(values.missing, np.nan, values.site)
     expected = frame.observed.expected(site, mean_of((scores[pilot.time] - site) ** 2))

@@ -45,10 +45,8 @@ _DAILY = (Mean("month", WINDOW_DAYS, 10, 1), Mean("3_days", 8, 2, 0.3), Mean("la
 
 def window_days(delay: int, day: int) -> int:
     """The longest window that stays within the history when observations arrive `delay` steps late."""
-    hourly_margin = 2 * (
-        day > 1
-    )  # the same hour is sought up to a day back, and smoothed over its neighbours
-    return min(WINDOW_DAYS, HISTORY_DAYS - hourly_margin - -(-delay // day))
+    same_hour = day - 1  # it is sought up to a day back, and its slower mean reaches a window beyond that
+    return min(WINDOW_DAYS, (HISTORY_DAYS * day - delay - same_hour) // day)
 
 
 def decayed_sum(values: Array, window: int, half_life: float, stride: int = 1) -> Array:
@@ -97,6 +95,11 @@ class History:
         newest = np.maximum.accumulate(np.where(np.isfinite(observed), steps, -1))
         newest[newest <= steps - days * day] = -1
         return cls(latest, same_hour, observed, newest)
+
+
+def _named(series: str, means: Terms) -> Terms:
+    """The site value's middle spans only bridge gaps: as terms they add nothing."""
+    return {f"{series}_{span}": mean for span, mean in means.items() if series == "error" or "3_" not in span}
 
 
 def _means(values: Array, means: tuple[Mean, ...], most: int, stride: int, slower: Array | float) -> Terms:

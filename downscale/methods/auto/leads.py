@@ -4,47 +4,33 @@ A lead here counts steps from the first one whose observation is unknown, so lat
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.methods.auto.history import WINDOW_DAYS, History
 from downscale.methods.auto.predictors import spaced
-from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, leaving_out
-from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, leaving_out, observed_steps
+from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.terms import STATION_TERMS, LeadTerms
 from downscale.methods.inputs import LONGEST_LEAD_DAYS, Inputs, Samples
 
 _HOURLY_STARTS = (0, 1, 3, 6, 12, 18, 24, 48, 72)
 _DAILY_STARTS = (0, 1, 2, 3)
 
-POOLED_PENALTIES = np.array([0.01, 0.04, 0.15, 0.6])
-"""As shares of the number of training values."""
+POOLED_PENALTIES = np.array([0.01, 0.05, 0.25, 1.25])
+"""As shares of the number of training values, counted with `_DOUBT_DAYS` more of one station."""
 
 STATION_PENALTIES = np.array([30.0, 300, 3000])
 """In days: a station's record of this length counts as much as the pooled fit."""
 
 _TRAINING_VALUES = (30_000, 150_000)
 _TRAINING_SHARE = 0.15
+_DOUBT_DAYS = 400
 _HUBER = 1.2
 _VARIANCE_VALUES = 10
-
-
-GAMMA = ABS = 0
-PRIOR = {}
-RX = {"^error": 0.3, "site.*month": 5, "[*]": 2}
-
-
-def stiff(names, design, count):
-    import re
-
-    v = np.ones(len(names))
-    if GAMMA:
-        v = (2 * np.einsum("fsn,fsn->f", design[:-1], design[:-1]) / count + 0.01) ** GAMMA
-    for k, x in RX.items():
-        v = v * [x if re.search(k, n) else 1 for n in names]
-    return v
+_SCATTER = 0.7548776662  # irrational, so that its multiples spread evenly and keep step with no cycle
 
 
 def lead_ranges(day: int) -> list[range]:
@@ -82,12 +68,16 @@ class Correction(NamedTuple):
 
 @dataclass(frozen=True)
 class LeadModel:
-    pooled: Array = stored("lead term", "the correction for each range of leads, on standard scores")
-    own: Array = stored("station lead station_term", "what the station adds to the first terms")
-    variance: Array = stored("station lead", "variance of the held-out errors, in standard scores")
-    plain_pooled: Array = stored("plain_term", "the correction that needs no observations")
-    plain_own: Array = stored("station plain_station_term", "what the station adds to its first terms")
-    plain_variance: Array = stored("station", "variance of its held-out errors, in standard scores")
+    pooled: Annotated[
+        Array, Stored("lead term", "the correction for each range of leads, on standard scores")
+    ]
+    own: Annotated[Array, Stored("station lead station_term", "what the station adds to the first terms")]
+    variance: Annotated[Array, Stored("station lead", "variance of the held-out errors, in standard scores")]
+    plain_pooled: Annotated[Array, Stored("plain_term", "the correction that needs no observations")]
+    plain_own: Annotated[
+        Array, Stored("station plain_station_term", "what the station adds to its first terms")
+    ]
+    plain_variance: Annotated[Array, Stored("station", "variance of its held-out errors, in standard scores")]
 
     @classmethod
     def of(cls, corrections: list[Correction]) -> "LeadModel":
@@ -118,39 +108,59 @@ def fit_correction(
         usable &= trust(samples, time, history, terms.day) > 0.5
     design[-1] = or_else(error, 0)
     design *= usable.astype(design.dtype)
-    parts, count = blocks.slices(time), usable.sum() + 1
-    penalties = np.outer(
-        POOLED_PENALTIES * (count + ABS * len(samples) / blocks.days), stiff(names, design, count)
-    )
 
-    prior = np.zeros((BLOCKS + 1, len(names)))
-    for k, v in PRIOR.items():
-        if k in names:
-            prior[:, names.index(k)] = v(np.mean(leads) + 1, terms.day) if callable(v) else v
-    # One round of Huber's weights, so that a few wild values don't steer the fit.
-    size = np.abs(
-        _held_out(
-            design, parts, fit_ridge(_products(design, parts), penalties, blocks.days, prior).coefficients
-        )
-    )
-    limit = _HUBER * float(np.sqrt((size**2).sum() / count)) + 1e-6
-    root_weight = np.sqrt(limit / np.maximum(size, limit))
+    parts, count, a_day = blocks.slices(time), usable.sum(), max(len(samples), 1) / blocks.days
+    penalties = np.outer(POOLED_PENALTIES * (count + _DOUBT_DAYS * a_day), [_stiffness(n) for n in names])
+    start = _bias_filter(leads, terms.day)
+    prior = np.array([start.get(name, 0.0) for name in names])
+
+    def fit_pooled() -> tuple[Array, Array]:
+        coefficients = fit_ridge(_products(design, parts), penalties, blocks.days, prior).coefficients[:, 0]
+        return coefficients, _held_out(design, parts, coefficients)
+
+    root_weight = np.sqrt(_huber_weights(fit_pooled()[1], count))
     design *= root_weight
-    pooled = fit_ridge(_products(design, parts), penalties, blocks.days, prior).coefficients
-    left = _held_out(design, parts, pooled)
+    pooled, left = fit_pooled()
+    own = _fit_own(design[: min(STATION_TERMS, len(names))], left, parts, STATION_PENALTIES * a_day, blocks)
+    return names, Correction(pooled, own, _variance(left / root_weight, usable, parts))
 
-    width = min(STATION_TERMS, len(names))
-    few = np.ascontiguousarray(np.concatenate([design[:width], left[None]]).transpose(2, 0, 1))
-    products = np.stack([few[:, :, part] @ few[:, :, part].transpose(0, 2, 1) for part in parts])
-    samples_a_day = max(len(samples), 1) / blocks.days
-    own = fit_ridge(products, np.outer(STATION_PENALTIES * samples_a_day, np.ones(width)), blocks.days)
-    return names, Correction(pooled[:, 0], own.coefficients, _variance(left / root_weight, usable, parts))
+
+def _bias_filter(leads: range, day: int) -> dict[str, float]:
+    """The coefficients that the fit shrinks towards: most of a lasting error stays, and a new one fades."""
+    days = (leads[0] + leads[-1]) / 2 / day
+    if day == 1:
+        return {"error_month": 0.45, "error_3_days": 0.2, "error_latest": 0.25 * 0.5**days}
+    lasting = {"error_this_hour_month": 0.4, "error_month": 0.15, "error_3_days": 0.2}
+    return lasting | {"error_day": 0.2 * 0.5**days, "surprise": 0.7 * 0.5 ** (6 * days)}
+
+
+def _stiffness(term: str) -> float:
+    """A term's share of the penalty. A record holds few separate months, so slow terms overfit first."""
+    if "*" in term:
+        return 2.0
+    if term.startswith("error"):
+        return 0.3
+    return 5.0 if term.endswith("month") else 1.0
+
+
+def _huber_weights(errors: Array, count: int) -> Array:
+    """Less than one for large errors, so that a few wild values don't steer the fit."""
+    limit = _HUBER * float(np.sqrt((errors**2).sum() / max(count, 1))) + 1e-6
+    return limit / np.maximum(np.abs(errors), limit)
+
+
+def _fit_own(design: Array, errors: Array, parts: list[slice], penalties: Array, blocks: Blocks) -> Array:
+    """Regress each station's `errors` under the pooled fit on a few terms."""
+    by_station = np.ascontiguousarray(np.concatenate([design, errors[None]]).transpose(2, 0, 1))
+    pieces = (by_station[:, :, part] for part in parts)
+    products = np.stack([piece @ piece.transpose(0, 2, 1) for piece in pieces])
+    return fit_ridge(products, np.outer(penalties, np.ones(len(design))), blocks.days).coefficients
 
 
 def _training_samples(inputs: Inputs, scores: Array, leads: range) -> Samples:
     """Observed records in order of time, each as if forecast at one of the `leads`."""
     day, time = inputs.steps_per_day, inputs.time
-    able = np.isfinite(scores).any(axis=1)[time]
+    able = observed_steps(scores)[time]
     if inputs.run_issued is not None and able.any():
         # The model's own error grows with the age of its run, so keep to runs of about the right age.
         lead = time - inputs.run_issued + inputs.obs_delay
@@ -160,7 +170,7 @@ def _training_samples(inputs: Inputs, scores: Array, leads: range) -> Samples:
     rows = rows[np.argsort(time[rows], kind="stable")]
     values = np.clip(_TRAINING_SHARE * len(rows) * inputs.stations, *_TRAINING_VALUES)
     rows = rows[spaced(len(rows), max(int(values) // inputs.stations, 10 * BLOCKS))]
-    known = time[rows] - leads.start - (np.arange(len(rows)) * 0.7548776662 % 1 * len(leads)).astype(int)
+    known = time[rows] - leads.start - (np.arange(len(rows)) * _SCATTER % 1 * len(leads)).astype(int)
     issued = known + inputs.obs_delay
     if inputs.run_issued is not None:
         issued = np.maximum(issued, inputs.run_issued[rows])
@@ -175,7 +185,7 @@ def _products(design: Array, parts: list[slice]) -> Array:
 def _held_out(design: Array, parts: list[slice], coefficients: Array) -> Array:
     """(samples, stations) the errors of each block under the fit that left it out."""
     errors = np.empty(design.shape[1:], design.dtype)
-    for part, fit in zip(parts, coefficients[:BLOCKS, 0], strict=True):
+    for part, fit in zip(parts, coefficients[:BLOCKS], strict=True):
         flat = np.append(-fit, 1).astype(design.dtype) @ design[:, part].reshape(len(design), -1)
         errors[part] = flat.reshape(-1, design.shape[2])
     return errors

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 from downscale.data.arrays import Array
 from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, mean_of, moments
-from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.knn import knn_fill
 from downscale.methods.pca import fit_pca
 from downscale.parallel import Workers
@@ -30,8 +31,8 @@ def spaced(count: int, most: int) -> Array:
 class Components:
     """The grid's leading patterns, found on a spread of its cells."""
 
-    cells: Array = stored("component_cell", "the cells on which the components are defined")
-    loadings: Array = stored("component_cell component", "weights of the cells' standard scores")
+    cells: Annotated[Array, Stored("component_cell", "the cells on which the components are defined")]
+    loadings: Annotated[Array, Stored("component_cell component", "weights of the cells' standard scores")]
 
     @classmethod
     def fit(cls, sample: Array, scale: CellScale, count: int) -> "Components | None":
@@ -83,7 +84,7 @@ class GridScores:
         return cls(values, np.searchsorted(used, around), scores)
 
     def at(self, stations: slice) -> tuple[Array, Array]:
-        """The stations' own cells (stations, records), and how the others differ (stations, offsets, records).
+        """Own cells (stations, records), and how the others differ (stations, offsets, records).
 
         Where its own cell is missing, a station takes the mean of those around it, or else NaN.
         """
@@ -107,9 +108,9 @@ def _scores(scale: Scale, values: Array) -> Array:
 
 @dataclass(frozen=True)
 class CovariateScale:
-    mean: Array = stored("station covariate", "mean in training")
-    spread: Array = stored("station covariate", "standard deviation in training")
-    donors: Array = stored("station donor covariate", "training rows from which gaps are filled")
+    mean: Annotated[Array, Stored("station covariate", "mean in training")]
+    spread: Annotated[Array, Stored("station covariate", "standard deviation in training")]
+    donors: Annotated[Array, Stored("station donor covariate", "training rows from which gaps are filled")]
 
     @classmethod
     def fit(cls, covariates: Array) -> "CovariateScale":

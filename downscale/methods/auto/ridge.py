@@ -6,6 +6,7 @@ Results have a leading axis of `BLOCKS + 1` fits: one that leaves out each block
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from downscale.data.arrays import Array
 from downscale.methods.inputs import Inputs
@@ -14,9 +15,14 @@ BLOCKS = 5
 FINAL = -1
 
 _VALUES_A_DAY = 1.5
-"""How many independent errors a day of the whole network is taken to hold."""
+"""How many independent errors a day of the whole network is taken to hold: weather is shared, and lasts."""
 
 _BATCH_VALUES = 200_000
+
+
+def observed_steps(observed: Array) -> Array:
+    """(steps,) whether any station has a value."""
+    return np.asarray(np.isfinite(observed).any(axis=1))
 
 
 class Blocks(NamedTuple):
@@ -30,7 +36,7 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, inputs: Inputs) -> "Blocks":
         recorded = np.bincount(inputs.time, minlength=len(inputs.observed)) > 0
-        steps = np.flatnonzero(recorded & np.isfinite(inputs.observed).any(axis=1))
+        steps = np.flatnonzero(recorded & observed_steps(inputs.observed))
         if not len(steps):
             return cls(np.zeros(BLOCKS - 1, int), 1.0)
         return cls(steps[np.arange(1, BLOCKS) * len(steps) // BLOCKS], len(steps) / inputs.steps_per_day)
@@ -57,14 +63,14 @@ def leaving_out(by_block: Array) -> Array:
     return (seen @ by_block.reshape(BLOCKS, -1)).reshape(BLOCKS + 1, *by_block.shape[1:])
 
 
-def fit_ridge(products: Array, penalties: Array, days: float, prior: Array | None = None) -> Ridge:
+def fit_ridge(products: Array, penalties: Array, days: float, prior: ArrayLike = 0.0) -> Ridge:
     """Solve a batch of problems for each row of `penalties` (penalties, terms), and average the solutions.
 
     `products` (blocks, problems, terms + 1, terms + 1) has the response last. Coefficients shrink towards
-    `prior` (fits, terms), or zero. A penalty counts by the likelihood of its held-out errors over all the
+    `prior` ([fits,] terms). A penalty counts by the likelihood of its held-out errors over all the
     problems, so a long record picks the best and a short one hedges. No fit sees its own block's errors.
     """
-    prior = np.zeros((BLOCKS + 1, penalties.shape[1])) if prior is None else prior
+    prior = np.broadcast_to(prior, (BLOCKS + 1, penalties.shape[1]))
     size = max(1, _BATCH_VALUES // (BLOCKS * products.shape[-1] ** 2))
     batches = [
         _solve(products[:, at : at + size], penalties, prior) for at in range(0, products.shape[1], size)

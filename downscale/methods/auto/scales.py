@@ -4,11 +4,12 @@ A value is divided by its series' mean level, raised to a power that tames its p
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.auto.stored import Stored, or_else
 
 MODEL_LIMIT = 8.0
 """Predictors are held within this many standard deviations."""
@@ -83,10 +84,10 @@ class Scale:
 
 @dataclass(frozen=True)
 class CellScale(Scale):
-    power: float = stored("", "power applied to the model; 0 is the logarithm")
-    level: Array = stored("cell", "mean of the model in training")
-    centre: Array = stored("cell", "mean after division by the level and the power")
-    spread: Array = stored("cell", "standard deviation after division by the level and the power")
+    power: Annotated[float, Stored("", "power applied to the model; 0 is the logarithm")]
+    level: Annotated[Array, Stored("cell", "mean of the model in training")]
+    centre: Annotated[Array, Stored("cell", "mean after division by the level and the power")]
+    spread: Annotated[Array, Stored("cell", "standard deviation after division by the level and the power")]
 
     @classmethod
     def fit(cls, values: Array, power: float) -> "CellScale":
@@ -100,13 +101,19 @@ class CellScale(Scale):
 
 @dataclass(frozen=True)
 class StationScale(Scale):
-    power: float = stored("", "power applied to observations; 0 is the logarithm")
-    level: Array = stored("station", "mean observation in training, drawn towards the network's")
-    centre: Array = stored("station", "mean after division by the level and the power")
-    spread: Array = stored("station", "standard deviation after division by the level and the power")
-    network: Array = stored(
-        "network_scale", "for a new station: intercept and slope of log level on the model's; centre; spread"
-    )
+    power: Annotated[float, Stored("", "power applied to observations; 0 is the logarithm")]
+    level: Annotated[Array, Stored("station", "mean observation in training, drawn towards the network's")]
+    centre: Annotated[Array, Stored("station", "mean after division by the level and the power")]
+    spread: Annotated[
+        Array, Stored("station", "standard deviation after division by the level and the power")
+    ]
+    network: Annotated[
+        Array,
+        Stored(
+            "network_scale",
+            "for a new station: intercept and slope of log level on the model's; centre; spread",
+        ),
+    ]
 
     @classmethod
     def fit(cls, observed: Array, day: int, model_level: Array, power: float) -> "StationScale":

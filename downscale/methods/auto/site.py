@@ -3,18 +3,17 @@
 Its result, the site value, is the model as it would read at the station. It needs no history.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.auto.cycles import Cycles, Terms
+from downscale.methods.auto.cycles import SUN_DELAY, Cycles, Terms
 from downscale.methods.auto.predictors import GridScores
-from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge
-from downscale.methods.auto.stored import or_else, stored
+from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, observed_steps
+from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import OFFSETS
 from downscale.methods.inputs import Inputs
 from downscale.parallel import Workers
@@ -27,11 +26,14 @@ POOLED_PENALTIES = np.array([1e-5, 1e-3, 1e-2, 1e-1])
 STATION_PENALTIES = np.array([0.1, 3, 30, 300])
 """In days: a station's record of this length counts as much as the pooled fit."""
 
+_CELL_PRIOR, _PRIOR_DAYS = 0.7, 2.0
+"""With next to no record, the station is taken to follow its cell with this slope."""
+
 _INTERCEPT_DAYS = 1.0
-KAPPA, SEG = 0.8, 7
-ADD = "sun wk"
-ABS = PC = 0
-CS = 8.0
+
+_DRIFT_DAYS, _DRIFT_SHARE = 7, 0.8
+"""The model's bias drifts, so differences between weeks lose this share of their weight in the fit."""
+
 _BATCH_VALUES = 1_000_000
 
 
@@ -46,9 +48,9 @@ class SiteValues(NamedTuple):
 
 @dataclass(frozen=True)
 class SiteModel:
-    coefficients: Array = stored("station site_term", "the site regression, on standard scores")
-    pooled: Array = stored("site_term", "the same for a new station")
-    yearly: bool = stored("", "whether the record was long enough for a yearly cycle")
+    coefficients: Annotated[Array, Stored("station site_term", "the site regression, on standard scores")]
+    pooled: Annotated[Array, Stored("site_term", "the same for a new station")]
+    yearly: Annotated[bool, Stored("", "whether the record was long enough for a yearly cycle")]
 
 
 class SiteTerms:
@@ -62,14 +64,10 @@ class SiteTerms:
         self.shape = len(inputs.time), inputs.stations
         plain: Terms = {"intercept": np.ones((1, 1), self.dtype), **cycles.weekly(inputs.time)}
         if cycles.day > 1:
-            plain |= cycles.daily(inputs.time, orders=3)
-            if "sun" in ADD:
-                plain |= {"sun": cycles.sun(inputs.time - 1), "sun3": cycles.sun(inputs.time - 3)}
-            if "wk" in ADD:
-                plain |= {
-                    "wk" + k: (plain["saturday"] + plain["sunday"]) * v
-                    for k, v in cycles.daily(inputs.time, 2).items()
-                }
+            weekend, daily = plain["saturday"] + plain["sunday"], cycles.daily(inputs.time)
+            plain |= daily | {f"weekend*{wave}": weekend * daily[wave] for wave in list(daily)[:4]}
+            for hours in SUN_DELAY - 1, SUN_DELAY + 1:
+                plain[f"sun_{-hours}h"] = cycles.sun(inputs.time - hours)
         if yearly:
             plain |= cycles.yearly(inputs.time)
         for name, values in zip(
@@ -103,12 +101,6 @@ class SiteTerms:
             terms[:, self.names.index(f"cell*{wave}")] = own * terms[:, self.names.index(wave)]
         return terms, missing
 
-    def stiffness(self) -> Array:
-        """Each term's share of the penalty: stations differ more in their cycles than in their surroundings."""
-        return np.array(
-            [CS if n.startswith("cell_") else 0.25 if n.startswith("day_") else 1.0 for n in self.names]
-        )
-
     def apply(self, coefficients: Array, fit_of_record: Array | None, workers: Workers) -> SiteValues:
         """Each record's value under its own fit of `coefficients` (fits, stations, terms); else the last."""
         site, cell, missing = (np.empty(self.shape, kind) for kind in (self.dtype, self.dtype, bool))
@@ -128,60 +120,65 @@ class SiteTerms:
         return SiteValues(site, cell if self.grid else None, missing)
 
 
+class SiteFit(NamedTuple):
+    coefficients: Array
+    """(fits, stations, terms)"""
+    pooled: Array
+    pooling_days: float
+    """The stations' penalty."""
+
+
 def fit_site(
     terms: SiteTerms, scores: Array, blocks: Blocks, workers: Workers, penalties: Array = STATION_PENALTIES
-) -> tuple[Array, Array, float]:
-    """Regress `scores` (steps, stations) on `terms`: first pooled, then each station around the pooled fit.
+) -> SiteFit:
+    """Regress `scores` (steps, stations) on `terms`: pooled, then each station around the pooled fit."""
+    holder = blocks.holding(terms.time)
+    rows = [np.flatnonzero(holder == block) for block in range(BLOCKS)]
+    batches, size = terms.batches(), len(terms.names) + 1
+    products = np.empty((BLOCKS, terms.shape[1], size, size), terms.dtype)
+    pieces = workers.local.map(partial(_products, terms, scores, rows), batches)
+    for stations, piece in zip(batches, pieces, strict=True):
+        products[:, stations] = piece
 
-    Returns the coefficients (fits, stations, terms), the final pooled ones, and the stations' penalty.
-    """
-    block = blocks.holding(terms.time)
-    rows = [_as_slice(np.flatnonzero(block == index)) for index in range(BLOCKS)]
-    pieces: Iterator[Array] = workers.local.map(partial(_products, terms, scores, rows), terms.batches())
-    products = np.concatenate(list(pieces), axis=1)
     total = products.sum(axis=1, keepdims=True, dtype=float)
-    stiffness = terms.stiffness()
-    stiffness[0] = 1e-3
-    records_a_day = max(np.isfinite(scores).any(axis=1)[terms.time].sum(), 1) / blocks.days
-    prior = np.tile([PC * (n == "cell") for n in terms.names], (BLOCKS + 1, 1)).astype(float)
-    pooled = fit_ridge(
-        total,
-        np.outer(
-            POOLED_PENALTIES * (total[:, 0, 0, 0].sum() / (1 - KAPPA) + 1) + ABS * records_a_day, stiffness
-        ),
-        blocks.days,
-        prior,
-    )
-    by_term = np.outer(penalties, stiffness)
-    by_term[:, 0] = _INTERCEPT_DAYS * (1 - KAPPA)
-    records_a_day = max(np.isfinite(scores).any(axis=1)[terms.time].sum(), 1) / blocks.days
-    own = fit_ridge(products, by_term * records_a_day, blocks.days, pooled.coefficients[:, 0])
-    return (
-        own.coefficients,
-        pooled.coefficients[FINAL, 0],
-        float(np.exp(own.shares[FINAL] @ np.log(penalties))),
-    )
+    count = total[:, 0, 0, 0].sum() / (1 - _DRIFT_SHARE)
+    a_day = max(observed_steps(scores)[terms.time].sum(), 1) / blocks.days
+    stiffness = [_stiffness(name) for name in terms.names]
+    by_term = np.outer(POOLED_PENALTIES * count + _PRIOR_DAYS * a_day, stiffness)
+    by_term[:, 0] = intercept = _INTERCEPT_DAYS * (1 - _DRIFT_SHARE) * a_day
+    prior = [_CELL_PRIOR * (name == "cell") for name in terms.names]
+    pooled = fit_ridge(total, by_term, blocks.days, prior).coefficients[:, 0]
+
+    by_term = np.outer(penalties * a_day, stiffness)
+    by_term[:, 0] = intercept
+    own = fit_ridge(products, by_term, blocks.days, pooled)
+    return SiteFit(own.coefficients, pooled[FINAL], float(np.exp(own.shares[FINAL] @ np.log(penalties))))
 
 
-def _as_slice(rows: Array) -> Array | slice:
-    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] < len(rows) else rows
+def _stiffness(term: str) -> float:
+    """A term's share of the penalty: stations differ more in their cycles than in their surroundings."""
+    return 8.0 if term.startswith("cell_") else 0.25 if term.startswith("day_") else 1.0
 
 
-def _products(terms: SiteTerms, scores: Array, blocks: list[Array | slice], stations: slice) -> Array:
-    """(blocks, stations, terms + 1, terms + 1) over the records that have both the model and an observation."""
+def _products(terms: SiteTerms, scores: Array, blocks: list[Array], stations: slice) -> Array:
+    """(blocks, stations, terms + 1, terms + 1) over the records with both the model and an observation."""
     design, missing = terms.build(stations)
     response = scores[:, stations][terms.time].T
     design[:, -1] = or_else(response, 0)
     design *= (np.isfinite(response) & ~missing).astype(design.dtype)[:, None]
-    pieces = (design[:, :, rows] for rows in blocks)
-    out = []
-    for piece, rows in zip(pieces, blocks):
-        gram = piece @ piece.transpose(0, 2, 1)
-        time = terms.time[rows]
-        if KAPPA and len(time):
-            count = max(1, round((np.ptp(time) + 1) / terms.cycles.day / SEG))
-            seg = (time - time.min()) * count // (np.ptp(time) + 1)
-            sums = piece @ (seg[:, None] == np.arange(count)).astype(piece.dtype)
-            gram -= KAPPA * (sums / np.maximum(sums[:, :1], 1)) @ sums.transpose(0, 2, 1)
-        out.append(gram)
-    return np.stack(out)
+    products = np.zeros((BLOCKS, len(design), design.shape[1], design.shape[1]), design.dtype)
+    for block, rows in enumerate(blocks):
+        if len(rows):
+            unbroken = rows[-1] - rows[0] < len(rows)
+            piece = design[:, :, rows[0] : rows[-1] + 1] if unbroken else design.take(rows, axis=2)
+            sums = piece @ _weeks(terms.time[rows], terms.cycles.day).astype(design.dtype)
+            between_weeks = sums / np.maximum(sums[:, :1], 1) @ sums.transpose(0, 2, 1)
+            products[block] = piece @ piece.transpose(0, 2, 1) - _DRIFT_SHARE * between_weeks
+    return products
+
+
+def _weeks(time: Array, day: int) -> Array:
+    """(records, weeks) which of some equal stretches of about a week holds each record."""
+    length = np.ptp(time) + 1
+    count = max(1, round(length / (_DRIFT_DAYS * day)))
+    return ((time - time.min()) * count // length)[:, None] == np.arange(count)

@@ -1,7 +1,7 @@
 """Dataclasses whose fields are the variables of the model file."""
 
-from dataclasses import field, fields
-from typing import Any, TypeVar
+from dataclasses import fields
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
@@ -11,18 +11,21 @@ from downscale.methods.contract import State, Variable
 T = TypeVar("T")
 
 
-def stored(dims: str, description: str) -> Any:
-    """Declare a field by its dimensions, separated by spaces."""
-    return field(metadata={"dims": tuple(dims.split()), "description": description})
+class Stored(NamedTuple):
+    """Annotates a field."""
+
+    dims: str
+    """Separated by spaces."""
+    description: str
 
 
 def to_state(part: Any, prefix: str) -> State:
-    return {
-        f"{prefix}_{item.name}": Variable(
-            item.metadata["dims"], np.asarray(getattr(part, item.name)), item.metadata["description"]
-        )
-        for item in fields(part)
-    }
+    state = {}
+    for item in fields(part):
+        dims, description = get_args(item.type)[1]
+        values = np.asarray(getattr(part, item.name))
+        state[f"{prefix}_{item.name}"] = Variable(tuple(dims.split()), values, description)
+    return state
 
 
 def from_state(kind: type[T], state: State, prefix: str) -> T:

@@ -1,6 +1,7 @@
 """Which cells and which other stations each station looks at."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from downscale.data.arrays import Array
 from downscale.data.geography import EARTH_RADIUS_KM, distance_km
 from downscale.data.grid import Cells
 from downscale.methods.auto.scales import typical
-from downscale.methods.auto.stored import stored
+from downscale.methods.auto.stored import Stored
 from downscale.methods.inputs import Inputs
 
 _REACHES = (1.0, 2.4, 6.0)
@@ -26,10 +27,14 @@ _BATCH = 128
 
 @dataclass(frozen=True)
 class Surroundings:
-    cells: Array = stored("station offset", "the station's cell, then three rings of eight around it")
-    neighbours: Array = stored("station neighbour", "the nearest other fitted stations")
-    weights: Array = stored("station reach neighbour", "their weights in the near and the regional mean")
-    spacing_km: float = stored("", "typical distance between the cells of a list")
+    cells: Annotated[
+        Array, Stored("station offset", "the station's cell, then three rings of eight around it")
+    ]
+    neighbours: Annotated[Array, Stored("station neighbour", "the nearest other fitted stations")]
+    weights: Annotated[
+        Array, Stored("station reach neighbour", "their weights in the near and the regional mean")
+    ]
+    spacing_km: Annotated[float, Stored("", "typical distance between the cells of a list")]
 
     @classmethod
     def find(cls, inputs: Inputs, fitted: "Surroundings | None" = None) -> "Surroundings":
@@ -39,7 +44,9 @@ class Surroundings:
         spacing = _spacing_km(inputs) if fitted is None else float(fitted.spacing_km)
         cells = _cells_around(inputs, spacing)
         if fitted is None:
-            return cls(cells, *_neighbours(inputs, cells, np.isfinite(inputs.observed).any(axis=0)), spacing)
+            return cls(
+                cells, *_neighbours(inputs, cells, np.isfinite(inputs.observed).sum(axis=0) > 0), spacing
+            )
         old = np.isfinite(fitted.weights[:, 0, 0])
         neighbours, weights = _neighbours(inputs, cells, old, fitted.neighbours.shape[1])
         cells[old], neighbours[old], weights[old] = (
@@ -50,7 +57,7 @@ class Surroundings:
         return cls(cells, neighbours, weights, spacing)
 
     def means(self, values: Array) -> Array:
-        """(2, steps, stations) the near and the regional mean of `values` (steps, stations) at other stations."""
+        """(2, steps, stations) the near and the regional mean of `values` over other stations."""
         count = values.shape[1]
         means = np.empty((2, *values.shape), values.dtype)
         for start in range(0, count, _BATCH):
