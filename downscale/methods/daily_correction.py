@@ -15,7 +15,7 @@ from downscale.verification.daily import RULES, whole_hours
 _HALF_LIFE_DAYS = 5
 _HALF_TRUSTED_DAYS = 0.3
 _REACH = 2
-_USUAL_BLEND, _MOST_BLEND = 0.25, 0.4
+_USUAL_BLEND, _MOST_BLEND = 0.2, 0.4
 _PRIOR_DAYS = 10
 
 

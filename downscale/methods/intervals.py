@@ -12,10 +12,10 @@ from downscale.methods.intervals_variability import Variability
 from downscale.verification.continuous import row_slices
 
 _LEAST_WIDENING = {  # ascending: of several flags the last counts
+    Flag.STALE_OBS: 1.05,
     Flag.POOLED: 1.1,
     Flag.MISSING_CELLS: 1.1,
-    Flag.STALE_OBS: 1.15,
-    Flag.NO_RECENT: 1.2,
+    Flag.NO_RECENT: 1.1,
     Flag.FALLBACK_LINEAR: 1.2,
     Flag.FALLBACK_RAW: 1.3,
     Flag.FALLBACK_MEAN: 1.3,
