@@ -5,9 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.baselines_history import latest_steps, model_history, recency_flags, spread_out
+from downscale.data.flags import Flag
 from downscale.methods.contract import Fit, Method, Prediction, Settings, State, Tuning, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
+from downscale.methods.past import model_history
+from downscale.methods.thinning import spread_out
 
 HALF_LIVES = np.array([1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 14.0, 30.0])
 """The filter's candidates, in days."""
@@ -32,18 +34,38 @@ def _fit_raw(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tunin
     return _untuned(inputs, _predict_raw({}, inputs, samples).values)
 
 
+def _latest_steps(values: Array, steps: Array, period: int = 1) -> Array:
+    """(len(steps), stations) the latest step with a value among `step, step - period, ...`; -1 for none."""
+    count, stations = values.shape
+    latest = np.full((-(-count // period) * period + period, stations), -1, np.int32)
+    np.copyto(
+        latest[period : period + count], np.arange(count, dtype=np.int32)[:, None], where=np.isfinite(values)
+    )
+    cycles = latest.reshape(-1, period * stations)
+    np.maximum.accumulate(cycles, axis=0, out=cycles)
+    return latest[np.clip(steps, -1, count - 1) + period]
+
+
+def _recency_flags(inputs: Inputs, samples: Samples, latest: Array) -> Array:
+    """Flag the samples whose (samples, stations) `latest` observation is stale, or not in the history."""
+    day = inputs.steps_per_day
+    absent = latest < np.maximum(samples.issued - HISTORY_DAYS * day, 0)[:, None]
+    stale = latest < (samples.issued - inputs.obs_delay - 1 - day)[:, None]
+    return absent * np.uint16(Flag.NO_RECENT) | (stale & ~absent) * np.uint16(Flag.STALE_OBS)
+
+
 def _predict_persistence(state: State, inputs: Inputs, samples: Samples) -> Prediction:
     """The latest observation at the same hour of day; failing that, the latest at any hour."""
     day, observed = inputs.steps_per_day, inputs.observed
     last = np.minimum(samples.known, len(observed)) - 1
     same_hour = last - (last - inputs.time[samples.row]) % day
     oldest = np.maximum(samples.issued - HISTORY_DAYS * day, 0)[:, None]
-    source = latest_steps(observed, same_hour, day)
-    latest = latest_steps(observed, last)
+    source = _latest_steps(observed, same_hour, day)
+    latest = _latest_steps(observed, last)
     np.copyto(source, latest, where=source < oldest)
     values = np.take_along_axis(observed, source, axis=0)
     values[source < oldest] = np.nan
-    return Prediction(values, recency_flags(inputs, samples, latest))
+    return Prediction(values, _recency_flags(inputs, samples, latest))
 
 
 def _fit_persistence(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
@@ -53,7 +75,7 @@ def _fit_persistence(inputs: Inputs, samples: Samples, settings: Settings, tunin
 def _predict_kalman(state: State, inputs: Inputs, samples: Samples) -> Prediction:
     errors = inputs.observed - model_history(inputs)
     values = _filtered(inputs, samples, errors, np.full(len(samples), state["half_life"].values))
-    return Prediction(values, recency_flags(inputs, samples, latest_steps(errors, samples.known - 1)))
+    return Prediction(values, _recency_flags(inputs, samples, _latest_steps(errors, samples.known - 1)))
 
 
 def _fit_kalman(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.baselines_history import spread_out
 from downscale.methods.contract import State, Variable
+from downscale.methods.thinning import spread_out
 
 COVERAGE = 0.9
 

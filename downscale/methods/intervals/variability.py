@@ -3,9 +3,9 @@
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.baselines_history import model_history, recent_sums
 from downscale.methods.contract import Variable
 from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.past import model_history, recent_sums
 
 _HALF_LIFE_DAYS = 3
 _USUAL_WORTH_DAYS = 0.3

@@ -8,20 +8,21 @@ import numpy as np
 
 from downscale.data.arrays import DAY, Array
 from downscale.errors import InputError
-from downscale.methods.baselines_history import model_history, spread_out
 from downscale.methods.contract import Prediction, State
-from downscale.methods.daily_correction import (
+from downscale.methods.daily.correction import (
     Correction,
     Opinion,
     fit_correction,
     recent_bias,
     second_opinion,
 )
-from downscale.methods.daily_days import Days, Record, forecast_days, statistic_by_day
+from downscale.methods.daily.days import Days, Record, forecast_days, statistic_by_day
 from downscale.methods.inputs import Inputs, Samples, Sites
 from downscale.methods.intervals import exceedance_probability, flagged_scale, stand_in_errors
-from downscale.methods.intervals_spread import Cases, Spread, fit_spread
-from downscale.methods.intervals_variability import Variability
+from downscale.methods.intervals.spread import Cases, Spread, fit_spread
+from downscale.methods.intervals.variability import Variability
+from downscale.methods.past import model_history
+from downscale.methods.thinning import spread_out
 from downscale.verification.daily import as_reported, exceeded_from
 
 __all__ = [

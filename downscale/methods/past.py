@@ -3,10 +3,8 @@
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.data.flags import Flag
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _SAMPLES_AT_ONCE = 64
 
 
@@ -18,26 +16,6 @@ def model_history(inputs: Inputs, steps: slice = slice(None)) -> Array:
     model = inputs.local[rows]
     model[rows < 0] = np.nan
     return model
-
-
-def latest_steps(values: Array, steps: Array, period: int = 1) -> Array:
-    """(len(steps), stations) the latest step with a value among `step, step - period, ...`; -1 for none."""
-    count, stations = values.shape
-    latest = np.full((-(-count // period) * period + period, stations), -1, np.int32)
-    np.copyto(
-        latest[period : period + count], np.arange(count, dtype=np.int32)[:, None], where=np.isfinite(values)
-    )
-    cycles = latest.reshape(-1, period * stations)
-    np.maximum.accumulate(cycles, axis=0, out=cycles)
-    return latest[np.clip(steps, -1, count - 1) + period]
-
-
-def recency_flags(inputs: Inputs, samples: Samples, latest: Array) -> Array:
-    """Flag the samples whose (samples, stations) `latest` observation is stale, or not in the history."""
-    day = inputs.steps_per_day
-    absent = latest < np.maximum(samples.issued - HISTORY_DAYS * day, 0)[:, None]
-    stale = latest < (samples.issued - inputs.obs_delay - 1 - day)[:, None]
-    return absent * np.uint16(Flag.NO_RECENT) | (stale & ~absent) * np.uint16(Flag.STALE_OBS)
 
 
 def recent_sums(
@@ -59,10 +37,3 @@ def recent_sums(
         age = np.where(usable, (samples.issued[rows, None] - covers[1]) / day - days, np.inf)
         sums[..., rows, :] = 0.5 ** (age / half_life) @ by_day[..., span, :]
     return sums
-
-
-def spread_out(count: int, most: int) -> Array:
-    """Up to about `most` of `range(count)`, ascending: evenly spread, yet in step with no daily cycle."""
-    if count <= most:
-        return np.arange(count)
-    return np.unique((np.arange(max(most, 1)) * _GOLDEN_RATIO % 1 * count).astype(int))

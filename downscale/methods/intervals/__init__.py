@@ -4,11 +4,11 @@ import numpy as np
 
 from downscale.data.arrays import HOUR, Array
 from downscale.data.flags import Flag
-from downscale.methods.baselines_history import spread_out
 from downscale.methods.contract import Prediction, State, Variable
 from downscale.methods.inputs import Inputs, Samples
-from downscale.methods.intervals_spread import LEAD_HOURS, Cases, Spread, fit_spread
-from downscale.methods.intervals_variability import Variability
+from downscale.methods.intervals.spread import LEAD_HOURS, Cases, Spread, fit_spread
+from downscale.methods.intervals.variability import Variability
+from downscale.methods.thinning import spread_out
 from downscale.verification.continuous import row_slices
 
 _LEAST_WIDENING = {  # ascending: of several flags the last counts

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from downscale.data.arrays import DAY, Array
-from downscale.methods.baselines_history import recent_sums
 from downscale.methods.contract import State, Variable
-from downscale.methods.daily_days import Days, Record
+from downscale.methods.daily.days import Days, Record
 from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.past import recent_sums
 from downscale.verification.daily import RULES, whole_hours
 
 _HALF_LIFE_DAYS = 5
