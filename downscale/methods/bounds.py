@@ -52,6 +52,11 @@ def highest_observed(state: State) -> Array:
     return _or_highest(state["observed_max"].values)
 
 
+def usual_ceiling(state: State) -> Array:
+    """(stations,) the most that a forecast may be, by the training period alone."""
+    return HEADROOM * np.abs(highest_observed(state))
+
+
 def restrain_model(state: State, inputs: Inputs) -> tuple[Inputs, Array]:
     """The inputs with the model's values at stations held within reach, and a mask of those far outside."""
     if inputs.local is None:
@@ -73,7 +78,7 @@ def ceiling(state: State, inputs: Inputs, samples: Samples, values: Array) -> Ar
 
     Recent observations raise it, so that a forecast can follow a real episode beyond all that training saw.
     """
-    limit = HEADROOM * np.abs(highest_observed(state))
+    limit = usual_ceiling(state)
     above = np.flatnonzero((values > limit).any(axis=1))
     if not len(above):
         return limit

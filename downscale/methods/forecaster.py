@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -71,39 +72,56 @@ class Training:
     """Out-of-fold forecasts for `samples`."""
 
 
-def train(
-    choice: Choice, inputs: Inputs, tuning: Tuning, rules: Sequence[str] = (), fixed_offset: bool = False
-) -> Training:
-    """Fit a method on `inputs`, with corrections for the daily statistics `rules`.
+class Trainer:
+    """Fits methods on one training period. What they have in common is worked out once.
 
-    `fixed_offset` says that the stations' day offsets hold for every rule, the EU's too.
+    `rules` are the daily statistics to correct. `fixed_offset` says that the stations' day offsets hold for
+    every rule, the EU's too.
     """
-    method = choice.method
-    samples, routine = inputs.validation_samples()
-    fit = method.fit(inputs, samples, choice.settings, tuning)
-    parts = {"method": fit.state, "bounds": bounds.fit_bounds(inputs)}
 
-    linear = None
-    if inputs.local is not None and not method.baseline:
-        same = choice.name == "linear" and not inputs.covariate_names and not inputs.lags
-        linear = fit if same else load("linear").fit(_cell_only(inputs), samples, {}, Tuning())
-        parts["fallback"] = linear.state
+    def __init__(self, inputs: Inputs, tuning: Tuning, rules: Sequence[str], fixed_offset: bool) -> None:
+        self.inputs, self.tuning, self.rules, self.fixed_offset = inputs, tuning, rules, fixed_offset
+        self.samples, self.routine = inputs.validation_samples()
+        self.limits = bounds.fit_bounds(inputs)
 
-    unflagged = Prediction(fit.held_out, np.zeros(fit.held_out.shape, np.uint16))
-    values, flags = _fall_back(
-        unflagged, linear.held_out if linear else None, inputs, samples, parts["bounds"]
-    )
-    if not method.baseline:
-        values = np.fmin(values, bounds.HEADROOM * np.abs(bounds.highest_observed(parts["bounds"])))
-    parts["interval"] = fit_intervals(inputs, samples, values)
-    if rules:
-        parts["daily"] = fit_daily(
-            inputs, samples, values, rules=rules, correct=not method.baseline, fixed_offset=fixed_offset
+    @cached_property
+    def linear(self) -> Fit:
+        """Simple regression on each station's cell: the first fallback."""
+        return load("linear").fit(_cell_only(self.inputs), self.samples, {}, Tuning())
+
+    def train(self, choice: Choice) -> Training:
+        inputs, samples, method = self.inputs, self.samples, choice.method
+        linear = None if inputs.local is None or method.baseline else self.linear
+        simple = choice.name == "linear" and not (choice.settings or inputs.covariate_names or inputs.lags)
+        if linear and simple and not self.tuning.leave_one_out:
+            fit = linear
+        else:
+            fit = method.fit(inputs, samples, choice.settings, self.tuning)
+
+        unflagged = Prediction(fit.held_out, np.zeros(fit.held_out.shape, np.uint16))
+        values, flags = _fall_back(
+            unflagged, linear.held_out if linear else None, inputs, samples, self.limits
         )
-
-    if not method.baseline:
-        fit = _with_fallbacks(fit, linear, inputs, parts["bounds"])
-    return Training(Forecaster(choice.name, parts), fit, samples, routine, Prediction(values, flags))
+        if not method.baseline:
+            np.minimum(values, bounds.usual_ceiling(self.limits), out=values)
+            fit = _with_fallbacks(fit, linear, inputs, self.limits)
+        parts = {
+            "method": fit.state,
+            "bounds": self.limits,
+            "interval": fit_intervals(inputs, samples, values),
+        }
+        if linear:
+            parts["fallback"] = linear.state
+        if self.rules:
+            parts["daily"] = fit_daily(
+                inputs,
+                samples,
+                values,
+                rules=self.rules,
+                correct=not method.baseline,
+                fixed_offset=self.fixed_offset,
+            )
+        return Training(Forecaster(choice.name, parts), fit, samples, self.routine, Prediction(values, flags))
 
 
 def _cell_only(inputs: Inputs) -> Inputs:
@@ -119,7 +137,9 @@ def _fall_back(
 ) -> Prediction:
     """Fill gaps by simple regression, else by the raw model, else by the station's mean; floor at zero."""
     values, flags = np.maximum(prediction.values, 0), prediction.flags.astype(np.uint16)
-    sample, station = np.nonzero(~np.isfinite(prediction.values))
+    sample, station = np.divmod(np.flatnonzero(~np.isfinite(prediction.values)), inputs.stations)
+    if not len(sample):
+        return Prediction(values, flags)
     values[sample, station] = np.nan
     absent = np.full(len(sample), np.nan)
     raw = absent if inputs.local is None else inputs.local[samples.row[sample], station]

@@ -13,6 +13,7 @@ from downscale.outputs.tables import column_table, predictions_table
 from downscale.parallel import Workers
 from downscale.verification import Scores, ranking
 from downscale.workflows.fit import choose_methods, warn_of_shifted_cycle
+from downscale.workflows.forecasting import warn_of_no_days
 from downscale.workflows.outcome import Outcome, Summary, percent
 from downscale.workflows.pairing import coverage_text, pair
 from downscale.workflows.replay import Replayed, replay
@@ -45,6 +46,7 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
         "predictions": partial(predictions_table, result),
     }
     if result.daily and scores.daily:
+        warn_of_no_days(result.daily.forecasts[result.reference])
         tables["scores_daily"] = partial(column_table, _labelled(scores.daily.by_station, result))
         tables["predictions_daily"] = partial(predictions_table, result.daily)
     flags = [np.bitwise_or.reduce(result.forecasts[label].flags, axis=None) for label in result.chosen]

@@ -13,7 +13,7 @@ from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
 from downscale.errors import OptionError, listing
 from downscale.methods.contract import Tuning
-from downscale.methods.forecaster import Training, train
+from downscale.methods.forecaster import Trainer, Training
 from downscale.methods.inputs import Inputs
 from downscale.methods.table import Choice, choose, load
 from downscale.options import Options
@@ -86,7 +86,7 @@ def fit_model(
     request = daily_request(options, paired, inputs.observed)
     log.info("Fitting %s at %d stations on %d records.", choice.label, inputs.stations, len(inputs.time))
     rules = _rules(paired, request.rule)
-    training = train(choice, inputs, tuning(options, workers), rules, request.fixed_offset)
+    training = Trainer(inputs, tuning(options, workers), rules, request.fixed_offset).train(choice)
 
     placement = paired.placement
     model = Model(

@@ -1,5 +1,6 @@
 """From a forecaster's values to labelled forecasts with intervals, daily statistics and probabilities."""
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,8 @@ from downscale.methods.forecaster import Forecaster
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals import predict_intervals
 from downscale.workflows.settings import DailyRequest
+
+log = logging.getLogger(__name__)
 
 _BY_SAMPLE_AND_STATION = ("value", "lower", "upper", "raw", "flags", "probability")
 _CONCENTRATIONS = ("value", "lower", "upper", "raw", "threshold")
@@ -83,6 +86,13 @@ def label_prediction(
         threshold=request.threshold,
         probability=None if request.threshold is None else days.probability,
     )
+
+
+def warn_of_no_days(daily: Forecast) -> None:
+    if not np.isfinite(daily.value).any():
+        log.warning(
+            "No forecast has enough hours of any local day for %s, so there are no daily values.", daily.rule
+        )
 
 
 def _arrays(forecast: Forecast, names: tuple[str, ...]) -> dict[str, Array]:

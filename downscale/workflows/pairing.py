@@ -83,11 +83,12 @@ def pair(
         grid = resampling.converted(grid, factor)
         time = grid.time
     else:
-        time = _table_times(sources, start, end)
+        time = _table_times(sources, options.horizon, start, end)
     if not len(time):
-        raise InputError(
-            f"{coverage_text(sources)}. Nothing lies {period_text(start, end)}: choose other times."
+        advice = "choose other times" + (
+            ", or --runs no if the files are one time series" if grid and grid.reference is not None else ""
         )
+        raise InputError(f"{coverage_text(sources)}. Nothing lies {period_text(start, end)}: {advice}.")
 
     earliest = time.min() - HISTORY - _SCREENING_MARGIN
     origin = floor_time(max(earliest, min(time.min(), observations.start)), DAY)
@@ -237,21 +238,27 @@ def _on_steps(
     return resampling.between(grid, start, end)
 
 
-def _table_times(sources: Sources, start: np.datetime64 | None, end: np.datetime64 | None) -> Array:
-    """Without a grid, the steps that have a response or a predictor. Lags alone reach beyond the table."""
+def _table_times(
+    sources: Sources, horizon: timedelta | None, start: np.datetime64 | None, end: np.datetime64 | None
+) -> Array:
+    """Without a grid, the steps that have a response or the covariates nearest in time.
+
+    With lags alone it is every step, and beyond the last observation the horizon, or else the longest lag.
+    """
     observations = sources.observations
     step = observations.step
-    shifted = [(observations.covariates[c.name], c.lag) for c in sources.covariates]
-    shifted = shifted or [(observations.values, lag) for lag in sources.lags[:1]]
-    nearest = min(lag for _, lag in shifted)
-    times = [
-        observations.time[np.isfinite(values).any(axis=1)] + span(lag) // step * step
-        for values, lag in [(observations.values, timedelta(0)), *shifted]
-        if lag <= nearest
-    ]
-    time = np.unique(np.concatenate(times))
-    if not sources.covariates and len(time):
-        time = np.arange(time[0], time[-1] + step, step)
+
+    def present(values: Array) -> Array:
+        return observations.time[np.isfinite(values).any(axis=1)]
+
+    time = present(observations.values)
+    if sources.covariates:
+        nearest = min(source.lag for source in sources.covariates)
+        for source in sources.covariates:
+            if source.lag == nearest:
+                time = np.union1d(time, present(observations.covariates[source.name]) + span(nearest))
+    elif len(time):
+        time = np.arange(time[0], time[-1] + step + span(horizon or sources.lags[-1]), step)
     time = time if start is None else time[time >= start]
     return time if end is None else time[time < end]
 

@@ -22,7 +22,7 @@ from downscale.outputs.swap import restore
 from downscale.outputs.tables import forecast_table
 from downscale.parallel import Workers
 from downscale.readers.grids import open_grids
-from downscale.workflows.forecasting import Labels, in_units, label_prediction, take_stations
+from downscale.workflows.forecasting import Labels, in_units, label_prediction, take_stations, warn_of_no_days
 from downscale.workflows.matching_units import Units, check_sizes, unit_option
 from downscale.workflows.model_inputs import open_for_model, place_for_model, requested
 from downscale.workflows.outcome import Outcome
@@ -144,8 +144,7 @@ def forecast_outcome(forecasts: Forecasts, model: Model, sources: Sources) -> Ou
     tables = {"forecast": partial(forecast_table, forecast)}
     if daily:
         tables["forecast_daily"] = partial(forecast_table, daily)
-        if not np.isfinite(daily.value).any():
-            log.warning("The forecast covers no whole day for %s, so it has no daily rows.", daily.rule)
+        warn_of_no_days(daily)
     flags = int(np.bitwise_or.reduce(forecast.flags, axis=None))
     if flags:
         flagged = np.count_nonzero(forecast.flags)

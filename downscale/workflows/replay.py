@@ -11,7 +11,7 @@ from downscale.data.clock import span
 from downscale.data.forecasts import Forecast, Replay
 from downscale.methods.contract import Tuning
 from downscale.methods.daily import observed_daily
-from downscale.methods.forecaster import Forecaster, train
+from downscale.methods.forecaster import Forecaster, Trainer
 from downscale.methods.inputs import Inputs
 from downscale.methods.table import Choice, choose
 from downscale.options import Options
@@ -154,11 +154,10 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
     if not len(within):
         return None
 
+    trainer = Trainer(period[0], task.tuning, [rule] if rule else (), request.fixed_offset)
     forecasts, days, forecasters = [], [], []
     for choice in task.choices:
-        forecaster = train(
-            choice, period[0], task.tuning, [rule] if rule else (), request.fixed_offset
-        ).forecaster
+        forecaster = trainer.train(choice).forecaster
         prediction = forecaster.predict(inputs, samples)
         forecast, daily = label_prediction(
             forecaster, inputs, samples, issues.issued, prediction, task.labels

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
@@ -30,6 +31,11 @@ from downscale.workflows.sources import Sources, open_sources
 
 log = logging.getLogger(__name__)
 
+_REPLAY_VALUES = 2_000_000
+_CELLS_A_STATION = 100
+"""About as many cells as cost a fit as much as one station."""
+_LEAST_REPLAY_DAYS = 30
+
 
 def run(options: Options, workers: Workers) -> Outcome:
     if options.issued and options.until and options.until > options.issued:
@@ -53,7 +59,12 @@ def run(options: Options, workers: Workers) -> Outcome:
     if options.no_report:
         return outcome
     hour = int((issued - floor_time(issued, DAY)) // HOUR) if fitted.inputs.step < DAY else 0
-    checked = replay([choice], fitted.paired, replace(options, issue_hour=hour), workers)
+    checked = replay(
+        [choice],
+        fitted.paired,
+        replace(options, issue_hour=hour, since=_replay_start(fitted) or options.since),
+        workers,
+    )
     if checked is None:
         log.warning("The record is too short to replay, so there is no report.")
         return outcome
@@ -68,6 +79,15 @@ def _training_end(sources: Sources, options: Options, issued: np.datetime64) -> 
     end = sources.observations_end()
     arrives_later = end is not None and end + span(options.obs_delay) > issued
     return instant(options.until) if options.until or not arrives_later else issued
+
+
+def _replay_start(fitted: Fitted) -> datetime | None:
+    """On a large job the report replays only the latest weeks, so that it stays quick."""
+    model, inputs = fitted.model, fitted.inputs
+    size = len(inputs.time) * (inputs.stations + len(inputs.cells or ()) // _CELLS_A_STATION)
+    days = max(_LEAST_REPLAY_DAYS, (model.end - model.start) / DAY * _REPLAY_VALUES / size)
+    start = floor_time(model.end - int(days) * DAY, DAY)
+    return start.item() if start > model.start else None
 
 
 def _hindcast(fitted: Fitted, options: Options) -> Forecasts:

@@ -44,8 +44,8 @@ def schedule(paired: Paired, options: Options) -> Schedule:
     hour = (options.issue_hour or 0) * HOUR
     if paired.inputs.step == DAY and hour and runs is None:
         raise OptionError("--issue-hour: daily values are issued at the start of each day. Leave it out.")
-    start, end = _record(paired)
-    split = instant(options.split)
+    since, split = instant(options.since), instant(options.split)
+    start, end = _record(paired, since)
 
     if options.window is None:
         split = _two_thirds(start, end) if split is None else split
@@ -55,8 +55,8 @@ def schedule(paired: Paired, options: Options) -> Schedule:
             else runs[runs >= split]
         )
         how = f"issued daily at {hour // HOUR:02d} UTC" if runs is None else "each run issued in turn"
-        protocol = f"Fitted on what lies before {_when(split)}; then {how}, {reach}."
-        return Schedule([Window(instant(options.since), split, times)], horizon, protocol)
+        protocol = f"Fitted from {_when(start)} until {_when(split)}; then {how}, {reach}."
+        return Schedule([Window(since, split, times)], horizon, protocol)
 
     length = span(options.window) if isinstance(options.window, timedelta) else None
     if split is None:
@@ -75,9 +75,7 @@ def schedule(paired: Paired, options: Options) -> Schedule:
         )
     whole = times if horizon is None else times[times + horizon <= paired.time.max() + paired.inputs.step]
     times = (whole if len(whole) else times[:1])[: options.windows]
-    windows = [
-        Window(instant(options.since) if length is None else t - length, t, np.array([t])) for t in times
-    ]
+    windows = [Window(since if length is None else t - length, t, np.array([t])) for t in times]
     fitted = "all earlier data" if length is None else f"the last {_length(length)}"
     protocol = (
         f"{len(windows)} fits on {fitted}, {_length(step)} apart from {_when(split)}; "
@@ -100,10 +98,12 @@ def _next(time: np.datetime64, hour: np.timedelta64) -> np.datetime64:
     return time + (np.datetime64(0, "s") + hour - time) % DAY
 
 
-def _record(paired: Paired) -> tuple[np.datetime64, np.datetime64]:
+def _record(paired: Paired, since: np.datetime64 | None) -> tuple[np.datetime64, np.datetime64]:
     """The span of the model's records, or that of the observations if they cover clearly less of it."""
     time, step = paired.time, paired.inputs.step
     observed = time[np.isfinite(paired.inputs.response).any(axis=1)]
+    if since is not None:
+        time, observed = time[time >= since], observed[observed >= since]
     if len(observed) and np.ptp(observed) < 0.9 * np.ptp(time):
         time = observed
     return time.min(), time.max() + step

@@ -11,6 +11,7 @@ import numpy as np
 from downscale.data.grid import Grid
 from downscale.data.observations import Observations
 from downscale.data.species import pollutant
+from downscale.data.units import parse_units
 from downscale.errors import InputError, OptionError, listing, suggest
 from downscale.options import Options
 from downscale.options.values import Covariate, duration_text
@@ -95,11 +96,12 @@ def open_grid_files(options: Options, workers: Workers) -> GridFiles | None:
 
 
 def select_grid(files: GridFiles, variable: str | None, options: Options) -> Grid:
-    """The variable that is named, else the only pollutant, else the only variable."""
+    """The variable that is named, else the only pollutant, else the only concentration or variable."""
     if variable is None:
-        if not files.pollutants and len(files.variables) > 1:
+        concentrations = [name for name, units in files.variables.items() if parse_units(units)]
+        names = list(files.pollutants or concentrations or files.variables)
+        if not files.pollutants and len(names) > 1:
             raise files.no_pollutant()
-        names = list(files.pollutants or files.variables)
         if len(names) > 1:
             raise InputError(
                 f"{describe(options.grid)}: found {listing(names, 20)}. Choose one with --variable NAME."

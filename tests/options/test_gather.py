@@ -75,7 +75,7 @@ def test_zero_is_kept():
 
 
 def test_an_unknown_keyword_suggests_the_nearest():
-    with pytest.raises(OptionError, match="no option 'metod'. Did you mean 'method'"):
+    with pytest.raises(OptionError, match=r"no option 'metod'. Did you mean 'method'"):
         gather("fit", {"metod": "pcr"})
 
 

@@ -39,13 +39,13 @@ def test_it_describes_itself(path):
 def test_its_weights_give_the_forecast(path):
     file = xr.load_dataset(path)
     cells = WORLD.grid.o3.values[240:].reshape(48, 12)
-    by_hand = file.intercept.values.reshape(4, 1) + file.weight.values.reshape(4, 12) @ cells.T
+    by_hand = file.intercept.values.reshape(4, 1) + file.cell_weight.values.reshape(4, 12) @ cells.T
     forecast = downscale.predict(WORLD.grid, model=path, issued=day(10)).forecast.forecast
     np.testing.assert_allclose(forecast, by_hand.ravel(), rtol=1e-6)
 
 
 def test_a_newer_format_is_refused(path, tmp_path):
-    with pytest.raises(InputError, match="model format 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"model format 2.*Upgrade"):
         read_model(edited(path, tmp_path, lambda file: file.setncattr("downscale_model_format", 2)))
 
 

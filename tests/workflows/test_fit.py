@@ -74,7 +74,7 @@ def test_the_response_is_no_covariate():
     with pytest.raises(DownscaleError, match="that is what is being forecast"):
         downscale.fit(WORLD.grid, WORLD.obs, covariate="OZONE")
     with pytest.raises(
-        DownscaleError, match="matches the covariate 'temperatur'. Did you mean 'temperature'"
+        DownscaleError, match=r"matches the covariate 'temperatur'. Did you mean 'temperature'"
     ):
         downscale.fit(WORLD.grid, WORLD.obs, covariate="temperatur")
 

@@ -82,5 +82,5 @@ def test_history_reaches_back_thirty_days_and_no_further():
 
 
 def test_training_past_the_issue_time_is_refused():
-    with pytest.raises(downscale.DownscaleError, match="--until .* is after --issued"):
+    with pytest.raises(downscale.DownscaleError, match=r"--until .* is after --issued"):
         downscale.run(WORLD.grid, WORLD.obs, issued=day(9), until=day(10))

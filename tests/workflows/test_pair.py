@@ -58,7 +58,7 @@ def test_the_output_takes_the_observations_units():
 
 
 def test_unlabelled_observations_of_another_size_are_refused():
-    with pytest.raises(DownscaleError, match="gives no units.*--obs-units"):
+    with pytest.raises(DownscaleError, match=r"gives no units.*--obs-units"):
         downscale.pair(WORLD.grid, WORLD.obs.assign(o3=WORLD.obs.o3 / 2000))
 
 
@@ -70,7 +70,7 @@ def test_a_station_outside_the_grid_is_left_out_and_named(caplog):
 
 def test_swapped_coordinates_are_named():
     swapped = WORLD.obs.rename(columns={"latitude": "longitude", "longitude": "latitude"})
-    with pytest.raises(DownscaleError, match="every station is outside the grid.*swapped"):
+    with pytest.raises(DownscaleError, match=r"every station is outside the grid.*swapped"):
         downscale.pair(WORLD.grid, swapped)
 
 

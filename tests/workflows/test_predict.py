@@ -114,7 +114,7 @@ def test_only_chooses_what_is_written_and_changes_no_value(models):
 
 def test_an_old_run_is_refused(models, tmp_path):
     for grid in WORLD.write_runs(tmp_path, [20, 21]), WORLD.write(tmp_path)[0]:
-        with pytest.raises(DownscaleError, match="newest run starts at 2024-06.*--max-age is 1d"):
+        with pytest.raises(DownscaleError, match=r"newest run starts at 2024-06.*--max-age is 1d"):
             forecast(models["pcr"], grid, max_age="24h")
 
 
@@ -127,5 +127,5 @@ def test_a_threshold_takes_a_unit_and_an_implausible_one_is_refused(models):
 
     np.testing.assert_allclose(chance("0.04 ppm"), chance(79.812), atol=1e-3)
     assert (chance(60) >= chance(90)).all() and chance(60).mean() > chance(90).mean()
-    with pytest.raises(DownscaleError, match="--threshold 0.07 is taken as ug m-3"):
+    with pytest.raises(DownscaleError, match=r"--threshold 0.07 is taken as ug m-3"):
         chance(0.07)
