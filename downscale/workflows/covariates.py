@@ -1,6 +1,5 @@
 """Covariates at each record and station."""
 
-import re
 from functools import partial
 
 import numpy as np
@@ -11,14 +10,9 @@ from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.data.grid import Grid
 from downscale.errors import InputError
 from downscale.parallel import SERIAL, Workers
+from downscale.readers.observations import is_direction
 from downscale.workflows import resampling
 from downscale.workflows.sources import CovariateSource, describe
-
-_DIRECTION = re.compile(r"(wd|wdr|wdir|dd|w(i?nd)?[ _.-]?(from[ _.-]?)?dir(ection)?)([ _.(-].*|\d+m?)?", re.I)
-
-
-def is_direction(name: str) -> bool:
-    return bool(_DIRECTION.fullmatch(name))
 
 
 def components(source: CovariateSource, values: Array) -> dict[str, Array]:
