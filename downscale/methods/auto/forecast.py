@@ -59,9 +59,10 @@ def recall(
         return None
     site = values.site[rows]
     step, station = np.nonzero((rows < 0)[:, None] | values.missing[rows])
-    usual = or_else(habits.cycle, mean_of(habits.cycle))[station, step % day]
+    cycle = or_else(habits.cycle, mean_of(habits.cycle)).T.astype(site.dtype)
+    usual = cycle[step % day, station]
     site[step, station] = usual + habits.explained * (scores[step, station] - usual)
-    return History.of(scores, site, around, day, days)
+    return History.of(scores, site, rows >= 0, cycle, around, days)
 
 
 def forecast(

@@ -11,6 +11,7 @@ import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.methods.auto.cycles import Terms
+from downscale.methods.auto.ridge import observed_steps
 from downscale.methods.auto.stored import or_else
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.inputs import HISTORY_DAYS
@@ -73,17 +74,25 @@ class History:
     """To be read at the last step that is known."""
     same_hour: Terms
     """To be read at the last known step with the forecast's hour of day."""
+    guessed: Terms
+    """For each span, (steps, 1) the share of it for which the model was not given."""
+    cycle: Array
+    """(steps of a day, stations) the usual site value."""
     observed: Array
     newest: Array
     """The step of the newest observation in the window, or -1."""
 
     @classmethod
-    def of(cls, observed: Array, site: Array, surroundings: Surroundings, day: int, days: int) -> "History":
-        """From standard scores with NaN for gaps, over a window of `days`."""
+    def of(
+        cls, observed: Array, site: Array, given: Array, cycle: Array, surroundings: Surroundings, days: int
+    ) -> "History":
+        """From standard scores with NaN for gaps, over a window of `days`. `given` marks the model's steps."""
+        day = len(cycle)
+        spans = _HOURLY if day > 1 else _DAILY
         latest: Terms = {}
         same_hour: Terms = {}
         for name, values in ("error", observed - site), ("site", site):
-            means = _means(values, _HOURLY if day > 1 else _DAILY, days * day, 1, 0)
+            means = _means(values, spans, days * day, 1, 0)
             latest |= _named(name, means)
             if day > 1:
                 same_hour |= _named(name, _means(values, _SAME_HOUR, days, day, means["month"]))
@@ -94,7 +103,9 @@ class History:
         steps = np.arange(len(observed), dtype=np.int32)[:, None]
         newest = np.maximum.accumulate(np.where(np.isfinite(observed), steps, -1))
         newest[newest <= steps - days * day] = -1
-        return cls(latest, same_hour, observed, newest)
+        guess = np.where(given, 0, np.where(observed_steps(observed), 1, np.nan)).astype(site.dtype)
+        guessed = _means(guess[:, None], spans, days * day, 1, 0)
+        return cls(latest, same_hour, guessed, cycle, observed, newest)
 
 
 def _named(series: str, means: Terms) -> Terms:

@@ -45,7 +45,7 @@ def trust(samples: Samples, time: Array, history: History, day: int) -> Array:
     """
     newest = history.newest[np.maximum(samples.known - 1, 0)]
     age_days = (time[:, None] - newest) / day
-    weight = np.clip((WINDOW_DAYS - age_days) / (WINDOW_DAYS - LONGEST_LEAD_DAYS), 0, 1)
+    weight = np.clip((WINDOW_DAYS - age_days) / (WINDOW_DAYS - LONGEST_LEAD_DAYS), 0, 1) ** 2
     return weight * ((newest >= 0) & (samples.known > 0)[:, None])
 
 

@@ -30,6 +30,20 @@ _BY_SUN = ("site_anomaly", "surprise", "error_month", "error_day", "error_this_h
 _BY_SUN_AT_ISSUE = ("surprise", "site_latest", "near_error_latest")
 
 
+_AGES = {
+    "latest": (0, "latest"),
+    "3_hours": (0.1, "3_hours"),
+    "day": (0.5, "day"),
+    "3_days": (2, "3_days"),
+    "month": (10, "month"),
+    "this_hour_latest": (0.5, "day"),
+    "this_hour_3_days": (2, "3_days"),
+    "this_hour_month": (10, "month"),
+    "issue_hour_month": (10, "month"),
+}
+"""For each mean of the history: about how many days old its values are, and the span that it covers."""
+
+
 class Design(NamedTuple):
     names: list[str]
     values: Array
@@ -106,13 +120,32 @@ class LeadTerms:
     def _of_history(self, samples: Samples, site: Array, history: History) -> Terms:
         time, last = self.inputs.time[samples.row], samples.known - 1
         terms = {name: _rows(table, last) for name, table in history.latest.items()}
-        if self.day == 1:
-            return terms | {"site_anomaly": site - terms["site_month"]}
         same = last - (last - time) % self.day
         terms |= {name: _rows(table, same) for name, table in history.same_hour.items()}
-        terms["site_anomaly"] = site - terms["site_this_hour_month"]
-        terms["surprise"] = terms["error_latest"] - _rows(history.same_hour["error_this_hour_month"], last)
+        if self.day > 1:
+            terms["error_issue_hour_month"] = _rows(history.same_hour["error_this_hour_month"], last)
+        if _rows(history.guessed["month"], last).any():
+            self._anchor(samples, terms, history)
+        terms["site_anomaly"] = site - terms["site_this_hour_month" if self.day > 1 else "site_month"]
+        if self.day > 1:
+            terms["surprise"] = terms["error_latest"] - terms.pop("error_issue_hour_month")
         return terms
+
+    def _anchor(self, samples: Samples, terms: Terms, history: History) -> None:
+        """Where the model's past was guessed, draw the guess towards the first value of the forecast."""
+        day, last = self.day, samples.known - 1
+        first = self._record_at(samples, samples.issued)
+        start = self.inputs.time[first]
+        expected = terms["site_latest"] + history.cycle[start % day] - history.cycle[last % day]
+        gap = (self.values.site[first] - expected) * _rows(history.guessed["latest"], last)
+        ahead = (start - last)[:, None] / day
+        for span, (age, like) in _AGES.items():
+            if f"error_{span}" in terms:
+                lasting = 0.4 + 0.5 * 0.25 ** (ahead + age)  # how much of the gap was already there then
+                shift = gap * (lasting * _rows(history.guessed[like], last)).astype(gap.dtype)
+                terms[f"error_{span}"] -= shift
+                if f"site_{span}" in terms:
+                    terms[f"site_{span}"] += shift
 
     def _of_lags(self, samples: Samples, level: Array, history: History) -> Terms:
         """The station's earlier values less its recent `level`; zero where they are not known."""
