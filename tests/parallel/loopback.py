@@ -42,6 +42,12 @@ class Cluster:
         with Client(self.address, set_as_default=False) as client:
             client.wait_for_workers(count, timeout=90)
 
+    def tasks_done(self):
+        from distributed import Client
+
+        with Client(self.address, set_as_default=False) as client:
+            return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
     def __enter__(self):
         return self
 

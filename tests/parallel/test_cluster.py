@@ -1,4 +1,5 @@
 import socket
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -6,9 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.speed.datasets import daily_files
 from downscale.errors import DownscaleError, InputError
+from downscale.methods.pca import fit_pca, fitting, matrix
+from downscale.options import gather
 from downscale.parallel import cluster as cluster_module
 from downscale.parallel import open_workers
+from downscale.readers.grids import open_grids
+from downscale.simulate import Simulation
+from downscale.workflows.job import execute
 from tests.parallel.loopback import Cluster, CountsItsJourneys, meet, refuse, sum_but_die_once
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -30,6 +37,19 @@ def cluster(running):
 def workers(cluster):
     with open_workers(1, cluster.address) as workers:
         yield workers
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    daily_files(folder, Simulation(24 * 20, (6, 7), 8))
+    return folder
+
+
+def tables(folder):
+    found = {path.name: path.read_text().splitlines() for path in folder.glob("*.csv")}
+    assert found
+    return found
 
 
 def test_both_workers_take_tasks(cluster, workers, tmp_path):
@@ -62,6 +82,45 @@ def test_a_killed_worker_changes_no_result(cluster, workers, tmp_path):
     sums = list(workers.map(partial(sum_but_die_once, tmp_path / "died", table), range(20)))
     assert sums == [row.sum() for row in table]
     assert sum(worker.poll() is None for worker in cluster.workers) == 1
+
+
+def test_a_streamed_pca_is_the_same_on_the_cluster(cluster, data, monkeypatch):
+    monkeypatch.setattr(matrix, "_PART_VALUES", 300)
+    monkeypatch.setattr(fitting, "HELD_VALUES", 0)
+    field = open_grids(data.glob("*.nc")).select("o3").field
+    scores = []
+    for address in (None, cluster.address):
+        with open_workers(1, address) as workers:
+            scores.append(fit_pca(field, rows=np.arange(40), components=3, workers=workers).scores)
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize(
+    "words", ["fit", "fit --method pls", "evaluate --method pcr --window 14d --horizon 2d --no-report"]
+)
+def test_commands_write_the_same_files_on_the_cluster(cluster, data, tmp_path, words):
+    """The inputs are named relative to a directory that is not the workers'."""
+    program = Path(sys.executable).with_name("downscale")
+    command = [program, *words.split(), "grid*.nc", "--obs", "obs.csv", "-q", "--out"]
+    subprocess.run([*command, tmp_path / "here"], cwd=data, check=True)
+    before = cluster.tasks_done()
+    subprocess.run([*command, tmp_path / "there", "--scheduler", cluster.address], cwd=data, check=True)
+    assert cluster.tasks_done() > before + 20
+    assert tables(tmp_path / "there") == tables(tmp_path / "here")
+
+
+def test_a_replay_outlives_a_worker(cluster, data, tmp_path):
+    def kill_a_worker(label, done, _):
+        if (label, done) == ("Replaying", 1):
+            cluster.workers[0].kill()
+
+    given = {"grid": data / "grid*.nc", "obs": data / "obs.csv", "method": ["pcr", "auto"], "no_report": True}
+    given |= {"window": "10d", "horizon": "1d"}
+    execute("evaluate", gather("evaluate", given | {"out": tmp_path / "here"}))
+    given |= {"out": tmp_path / "there", "scheduler": cluster.address}
+    execute("evaluate", gather("evaluate", given), kill_a_worker)
+    assert cluster.workers[0].poll() is not None
+    assert tables(tmp_path / "there") == tables(tmp_path / "here")
 
 
 def test_another_version_on_the_workers_is_refused(cluster, monkeypatch):
