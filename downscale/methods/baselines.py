@@ -16,7 +16,7 @@ HALF_LIVES = np.array([1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 14.0, 30.0])
 
 _USUAL_HALF_LIFE = 7.0
 _BLOCKS = 5
-_TUNING_VALUES = 60_000
+_TUNING_COLUMNS = 500
 
 
 def _untuned(inputs: Inputs, held_out: Array) -> Fit:
@@ -132,7 +132,7 @@ def _daily_losses(errors: Array, day: int) -> tuple[Array, Array]:
     series[: len(errors)] = errors
     series = series.reshape(len(series) // day, -1)
     days = np.flatnonzero(np.isfinite(series).any(axis=1))
-    series = series[days][:, spread_out(series.shape[1], _TUNING_VALUES // max(len(days), 1))]
+    series = series[days][:, spread_out(series.shape[1], _TUNING_COLUMNS)]
     present = np.isfinite(series)
     series = np.where(present, series, 0)
     losses = np.zeros((len(HALF_LIVES), len(days)))

@@ -8,7 +8,10 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def spread_out(count: int, most: int) -> Array:
-    """Up to about `most` of `range(count)`, ascending: evenly spread, yet in step with no daily cycle."""
+    """Up to `most` of `range(count)`, ascending: one from each equal stretch, in step with no daily cycle."""
+    most = max(most, 1)
     if count <= most:
         return np.arange(count)
-    return np.unique((np.arange(max(most, 1)) * _GOLDEN_RATIO % 1 * count).astype(int))
+    edges = np.arange(most + 1) * count // most
+    turns = np.arange(most) * _GOLDEN_RATIO
+    return edges[:-1] + ((turns - np.floor(turns)) * np.diff(edges)).astype(int)

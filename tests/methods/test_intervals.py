@@ -10,8 +10,8 @@ from downscale.methods.contract import Prediction
 from downscale.methods.intervals import exceedance_probability, fit_intervals, predict_intervals
 from tests.methods.planted_weather import last_month, series, unflagged, until, weather
 
-# Two months of training widen an interval by 5%, a caution that these unchanging errors don't need.
-NINE_IN_TEN = pytest.approx(0.915, abs=0.02)
+# Two months of training widen an interval by 3%, a caution that these unchanging errors don't need.
+NINE_IN_TEN = pytest.approx(0.91, abs=0.02)
 
 
 def fit_model(inputs):

@@ -22,12 +22,12 @@ _LEAST_WIDENING = {  # ascending: of several flags the last counts
     Flag.OUT_OF_RANGE: 1.5,
 }
 _NOT_FRESH = Flag.STALE_OBS | Flag.NO_RECENT | Flag.FALLBACK_LINEAR | Flag.FALLBACK_RAW | Flag.FALLBACK_MEAN
-_FEWEST_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 12_000, 120, 500
+_FEWEST_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 8_000, 100, 500
 
 
 def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
     """Learn the distribution of the errors of the (samples, stations) out-of-fold forecasts."""
-    most = np.clip(len(inputs.time) // 4, _FEWEST_SAMPLES, _MOST_SAMPLES)
+    most = min(max(len(inputs.time) // 5, _FEWEST_SAMPLES), _MOST_SAMPLES)
     rows = spread_out(len(samples), max(most, _FEWEST_VALUES // inputs.stations))
     samples, value = samples.take(rows), held_out[rows].astype(float)
     time = inputs.time[samples.row]
@@ -59,7 +59,7 @@ def exceedance_probability(
 def stand_in_errors(observed: Array, value: Array, raw: Array) -> Variable:
     """How many times the forecast's error that of the raw model is, and that of the station's mean."""
     present = np.isfinite(observed)
-    mean = np.sum(observed, axis=0, where=present) / np.maximum(present.sum(axis=0), 1)
+    mean = np.where(present, observed, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
     own = np.abs(observed - value)
     ratios = []
     for stand_in in raw, mean:
@@ -75,12 +75,14 @@ def stand_in_errors(observed: Array, value: Array, raw: Array) -> Variable:
 def flagged_scale(spread: Spread, cases: Cases, flags: Array, stand_ins: Array) -> Array:
     """The error scale, wider where `flags` say that a forecast is not the one whose errors were learnt."""
     scale = spread.scale(cases)
+    if not flags.any():
+        return scale
     bits = np.arange(np.bitwise_or.reduce(flags, axis=None) + 1)
     least, floor = np.ones((2, len(bits)))
     for flag, factor in _LEAST_WIDENING.items():
-        least[bits & flag > 0] = factor
-    floor[bits & Flag.FALLBACK_RAW > 0] = stand_ins[0]
-    floor[bits & Flag.FALLBACK_MEAN > 0] = stand_ins[1]
+        least[bits & flag.value > 0] = factor
+    floor[bits & Flag.FALLBACK_RAW.value > 0] = stand_ins[0]
+    floor[bits & Flag.FALLBACK_MEAN.value > 0] = stand_ins[1]
     # Without fresh observations a forecast is no better than one made long before.
     to_longest = spread.lead_factor[-1] / np.interp(cases.lead_hours, LEAD_HOURS, spread.lead_factor)
     for rows in row_slices(*flags.shape):

@@ -5,7 +5,7 @@
 Every weight is positive, so the scale grows with the forecast, and it follows a change of season or units.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +25,8 @@ _LOGITS = np.log(19) * np.arange(-14, 15) / 8
 _LOGISTIC = _LOGITS / np.log(4)
 """The quantiles of a logistic shape with a mean absolute value of 1."""
 
-_WEIGHT_CASES = 6000
-_WEIGHT_ROUNDS = 4
+_WEIGHT_CASES = 4000
+_WEIGHT_ROUNDS = 3
 _WEIGHT_PRIOR = 50
 _LEAST_SHARE = 0.02
 _STATION_PRIOR = 50
@@ -34,7 +34,7 @@ _LEAD_PRIOR = 30
 _SHAPE_PRIOR = 30
 _UNSEEN_STATION = 1.15
 _INDEPENDENT_A_DAY = 3
-_EPISODE_DAYS = 3
+_EPISODE_DAYS = 2
 
 
 class Cases(NamedTuple):
@@ -61,8 +61,7 @@ class Spread:
 
     def scale(self, cases: Cases) -> Array:
         """(cases, stations) the expected absolute error."""
-        variable = np.tensordot(self.weights[1:], cases.variability, axes=1)
-        scale = variable[cases.issue] + self.weights[0] * np.abs(cases.value)
+        scale = _base_scale(self.weights, cases)
         scale *= np.where(np.isnan(self.station_factor), _UNSEEN_STATION, self.station_factor)
         scale *= np.interp(cases.lead_hours, LEAD_HOURS, self.lead_factor)
         return scale
@@ -107,36 +106,32 @@ _STORED = {
 
 def fit_spread(errors: Array, cases: Cases, days: Array) -> Spread:
     """Fit (cases, stations) errors, NaN where unknown. `days` is each case's valid time, in days."""
-    known = np.isfinite(errors) & np.isfinite(cases.value)
-    row, station = np.nonzero(known)
-    days = days[known.any(axis=1)]
-    independence = len(np.unique(np.floor(days * _INDEPENDENT_A_DAY))) / max(len(days), 1)
-    error = errors[row, station]
-    size = np.abs(error)
-    some = spread_out(len(row), _WEIGHT_CASES)
-    terms = np.vstack(
-        [
-            np.abs(cases.value[row[some], station[some]]),
-            cases.variability[:, cases.issue[row[some]], station[some]],
-        ]
-    )
-    spread = Spread(
-        _weights(terms, size[some], len(row) * independence),
-        np.ones(errors.shape[1]),
-        np.ones(len(LEAD_HOURS)),
-        _LOGISTIC,
-    )
-    scale = spread.scale(cases)[row, station]
+    known = np.isfinite(errors + cases.value)
+    days = np.sort(days[known.any(axis=1)])
+    independence = _distinct(days * _INDEPENDENT_A_DAY) / max(len(days), 1)
+    found = np.flatnonzero(known)
+    row, station = np.divmod(found[spread_out(len(found), _WEIGHT_CASES)], known.shape[1])
+    terms = np.vstack([np.abs(cases.value[row, station]), cases.variability[:, cases.issue[row], station]])
+    weights = _weights(terms, np.abs(errors[row, station]), len(found) * independence)
 
-    lead = np.broadcast_to(cases.lead_hours, errors.shape)[row, station]
-    lead_factor = _lead_factor(size / scale, lead, independence)
-    scale *= np.interp(lead, LEAD_HOURS, lead_factor)
-
-    station_factor, others = _station_factor(size / scale, station, errors.shape[1], independence)
+    standard = np.where(known, errors / _base_scale(weights, cases), 0)
+    lead_factor = _lead_factor(np.abs(standard), known, cases.lead_hours, independence)
+    standard /= np.interp(cases.lead_hours, LEAD_HOURS, lead_factor)
+    station_factor, others = _station_factor(np.abs(standard), known, independence)
     # A few days hold a few kinds of weather, however many stations saw them.
-    caution = 1 + _EPISODE_DAYS / (len(np.unique(np.floor(days))) + _EPISODE_DAYS)
-    quantiles = caution * _quantiles(error / (scale * others), independence)
-    return replace(spread, station_factor=station_factor, lead_factor=lead_factor, quantiles=quantiles)
+    caution = 1 + _EPISODE_DAYS / (_distinct(days) + _EPISODE_DAYS)
+    quantiles = caution * _quantiles((standard / others).ravel()[found], independence)
+    return Spread(weights, station_factor, lead_factor, quantiles)
+
+
+def _base_scale(weights: Array, cases: Cases) -> Array:
+    by_issue = (weights[1:, None, None] * cases.variability).sum(axis=0)
+    return by_issue[cases.issue] + weights[0] * np.abs(cases.value)
+
+
+def _distinct(ascending: Array) -> int:
+    """How many whole numbers the values fall on."""
+    return int(np.count_nonzero(np.diff(np.floor(ascending)))) + (len(ascending) > 0)
 
 
 def _weights(terms: Array, size: Array, independent: float) -> Array:
@@ -167,34 +162,37 @@ def _solve_above(gram: Array, moments: Array, floor: float) -> Array:
     return solution
 
 
-def _lead_factor(size: Array, lead: Array, independence: float) -> Array:
+def _lead_factor(size: Array, known: Array, lead: Array, independence: float) -> Array:
     """The mean size at each of `LEAD_HOURS`, made never to fall; level beyond the leads that were seen."""
+    if lead.shape[1] == 1:
+        size, known = size.sum(axis=1), known.sum(axis=1)
+    size, known, lead = size.ravel(), known.ravel(), lead.ravel()
     nearest = np.searchsorted((LEAD_HOURS[1:] + LEAD_HOURS[:-1]) / 2, lead)
-    count = np.bincount(nearest)
+    count = np.bincount(nearest, known)
     seen = np.flatnonzero(count)
     if not len(seen):
         return np.ones(len(LEAD_HOURS))
     weight = count[seen] * independence + _LEAD_PRIOR
     total = np.bincount(nearest, size)[seen] * independence + _LEAD_PRIOR
-    centres = np.bincount(nearest, lead)[seen] / count[seen]
+    centres = np.bincount(nearest, lead * known)[seen] / count[seen]
     return np.interp(LEAD_HOURS, centres, _rising(total, weight))
 
 
 def _rising(total: Array, weight: Array) -> Array:
     """Isotonic regression of `total / weight`: at each place, the largest of the smallest means of runs."""
     totals, weights = np.append(0, total.cumsum()), np.append(0, weight.cumsum())
-    runs = np.triu(np.ones((len(total), len(total)), bool))
+    runs = np.arange(len(total)) >= np.arange(len(total))[:, None]
     means = (totals[1:] - totals[:-1, None]) / np.where(runs, weights[1:] - weights[:-1, None], 1)
     smallest = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
     return np.max(smallest, axis=0, where=runs, initial=0)
 
 
-def _station_factor(size: Array, station: Array, stations: int, independence: float) -> tuple[Array, Array]:
+def _station_factor(size: Array, known: Array, independence: float) -> tuple[Array, Array]:
     """Each station's mean size, shrunk to 1 (NaN with no error), and the same without each case itself."""
-    count = np.bincount(station, minlength=stations)
+    count = known.sum(axis=0)
     weight = count * independence + _STATION_PRIOR
-    total = np.bincount(station, size, stations) * independence + _STATION_PRIOR
-    others = (total[station] - size * independence) / (weight[station] - independence)
+    total = size.sum(axis=0) * independence + _STATION_PRIOR
+    others = (total - size * independence) / (weight - independence)
     return np.where(count > 0, total / weight, np.nan), others
 
 
@@ -203,7 +201,8 @@ def _quantiles(standard: Array, independence: float) -> Array:
     count = len(standard) * independence
     if not count:
         return _LOGISTIC
-    found = np.interp(_expit(_LOGITS) * (len(standard) + 1) - 1, np.arange(len(standard)), np.sort(standard))
+    ranks = np.minimum(_expit(_LOGITS) * (len(standard) + 1) - 0.5, len(standard) - 1)
+    found = np.sort(standard.astype(np.float32))[ranks.astype(int)]
     trust = count / (count + _SHAPE_PRIOR)
     return trust * found + (1 - trust) * _LOGISTIC
 

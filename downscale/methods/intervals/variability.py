@@ -9,13 +9,13 @@ from downscale.methods.past import model_history, recent_sums
 
 _HALF_LIFE_DAYS = 3
 _USUAL_WORTH_DAYS = 0.3
-_HOURS_APART = 3
+_HOURS_APART = 4
 
 
 class Variability:
     """Two measures by day: the observations' change since the day before, and their distance from the model.
 
-    They are taken from whole UTC days, every third hour, so that they cost little and depend on no origin.
+    They are taken from whole UTC days, every fourth hour, so that they cost little and depend on no origin.
     """
 
     def __init__(self, inputs: Inputs) -> None:
@@ -52,10 +52,11 @@ class Variability:
 
         Where recent observations are few, they tend to the `usual` ones.
         """
-        usual = np.where(np.isnan(usual), np.nanmean(usual, axis=0), usual).T[:, None]
+        if np.isnan(usual).any():
+            usual = np.where(np.isnan(usual), np.nanmean(usual, axis=0), usual)
         first = np.flatnonzero(np.diff([samples.issued, samples.known], prepend=np.nan).any(axis=0))
         total, weight = recent_sums(
             self._sums, samples.take(first), self._day, (-self._day, self._day), _HALF_LIFE_DAYS
         )
-        recent = (total + _USUAL_WORTH_DAYS * usual) / (weight + _USUAL_WORTH_DAYS)
+        recent = (total + _USUAL_WORTH_DAYS * usual.T[:, None]) / (weight + _USUAL_WORTH_DAYS)
         return recent, np.searchsorted(first, np.arange(len(samples)), side="right") - 1
