@@ -44,6 +44,13 @@ def constant(word: str, rows: int) -> pa.Array:
     return labels([word], np.zeros(rows, np.int8))
 
 
+def as_numpy(column: pa.Array, dtype: type) -> Array:
+    """The numbers in a column of that type, with NaN for null. `to_numpy` would import pandas."""
+    if column.null_count:
+        column = column.fill_null(_from_buffer(column.type, np.array([np.nan], dtype), None)[0])
+    return np.frombuffer(column.buffers()[1], dtype, column.offset + len(column))[column.offset :]
+
+
 def _from_buffer(kind: pa.DataType, values: Array, missing: Array | None) -> pa.Array:
     valid = None
     if missing is not None and missing.any():

@@ -79,12 +79,30 @@ def test_predictions_read_back_across_many_pieces(written, monkeypatch):
     )
     for method, forecast in replay.forecasts.items():
         rows = frame[frame.method == method]
-        np.testing.assert_allclose(rows.forecast, forecast.value.T.ravel(), rtol=2e-7)
-        np.testing.assert_allclose(rows.observed, replay.observed.T.ravel(), rtol=2e-7)
+        np.testing.assert_allclose(rows.forecast, forecast.value.T.ravel(), rtol=6e-7)
+        np.testing.assert_allclose(rows.observed, replay.observed.T.ravel(), rtol=6e-7)
         assert rows.station.tolist() == np.repeat(["A", "B", "C"], 72).tolist()
         assert rows.lead_hours.tolist() == list(range(24)) * 9
         assert rows.probability.isna().all() == (method == "raw")
     assert len(tables.predictions_table(replay).to_pandas()) == len(frame)
+
+
+@pytest.mark.parametrize("rows", [500, 30_000])
+def test_forecasts_of_any_size_get_seven_digits(written, rows):
+    random = np.random.default_rng(0)
+    values = 10 ** random.uniform(-9, 6, rows) * random.choice([1, 1, 1, -1], rows)
+    values[:300] = [round(value, index % 7) for index, value in enumerate(10 ** random.uniform(0, 4, 300))]
+    edges = [0, 1, 10, 1000, 9999, 1e4, 9.9999996, 9999.9996, 0.99999996, 100.0001, 1200.5, np.nan]
+    values[: len(edges)] = edges
+    table = tables.column_table({"first": values, "last": values}).replace_schema_metadata(csv_file.ROUNDED)
+    first, last = zip(*(line.split(",") for line in lines(written(table))[1:]), strict=True)
+    assert first == last
+    assert ",".join(first[: len(edges)]) == "0,1,10,1000,9999,10000,10,10000,1,100.0001,1200.5,"
+    shown, wanted = (np.array(column[len(edges) :], float) for column in (first, values))
+    last_digit = 10 ** (np.floor(np.log10(np.abs(wanted))) - 6)
+    single_precision = np.where((wanted >= 1) & (wanted < 1e4), 1e-12, 1.3e-7) * np.abs(wanted)
+    assert (np.abs(shown - wanted) <= last_digit / 2 + single_precision).all()
+    assert not [cell for cell in first if "." in cell and "e" not in cell and cell[-1] in ".0"]
 
 
 def test_coefficients_keep_every_digit(written):

@@ -1,0 +1,100 @@
+"""The text of CSV cells, as Arrow string views.
+
+A view is 16 bytes: the length, then either up to 12 bytes of text or a place in a buffer. Being of one size,
+views can be looked up and interleaved as NumPy arrays, and one cast then joins them into lines. That takes
+less than half the time of formatting and joining strings.
+"""
+
+import struct
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from downscale.data.arrays import Array
+from downscale.outputs.columns import numbers, texts
+
+_VIEW = np.dtype("V16")
+_INLINE_BYTES = 12
+_DIGITS = 7
+_WORTH_A_TABLE = 20_000
+
+
+class Cells(NamedTuple):
+    """Some cells of one column, each with the comma or line end that follows it."""
+
+    views: Array
+    buffer: pa.Buffer
+    """The text that is too long for its view. The view knows it by the column's position."""
+
+    def take(self, index: Array) -> "Cells":
+        return Cells(self.views.take(index), self.buffer)
+
+
+class Place(NamedTuple):
+    """A column's position, and what follows each of its cells."""
+
+    position: int
+    ending: str
+
+
+def text_cells(values: pa.Array, place: Place) -> Cells:
+    """Values as Arrow writes them. A null is empty."""
+    ending, nothing = texts([place.ending, ""])
+    ended = pc.binary_join_element_wise(values.cast(pa.string()), ending, nothing, null_handling="replace")
+    _, views, *buffers = ended.cast(pa.string_view()).buffers()
+    fields = np.frombuffer(views, np.int32, 4 * len(values)).reshape(-1, 4).copy()
+    fields[fields[:, 0] > _INLINE_BYTES, 2] = place.position
+    return Cells(fields.view(_VIEW).ravel(), buffers[0] if buffers else pa.py_buffer(b""))
+
+
+def rounded_cells(values: Array, place: Place) -> Cells:
+    """Numbers to 7 significant digits. In a long column, those from 1 to 9999 are looked up in two halves."""
+    if len(values) < _WORTH_A_TABLE:
+        return text_cells(_rounded(values), place)
+    decade = (values >= 10).view(np.int8) + (values >= 100).view(np.int8) + (values >= 1000).view(np.int8)
+    digits = np.rint(values.clip(0, 1e4) * np.array([1e6, 1e5, 1e4, 1e3]).take(decade))
+    others = np.flatnonzero(~((values >= 1) & (digits < 1e7)))
+    digits[others] = 1e6
+    head = digits.astype(np.int32) // 1000
+    tail = digits.astype(np.int32) - 1000 * head
+    heads, tails = _halves(place.ending)
+    entry = head - 1000 + np.int32(9000) * (decade + np.int8(4) * (tail == 0))
+    views = (heads.take(entry).view(np.uint64) + tails.take(tail).view(np.uint64)).view(_VIEW)
+    rest = text_cells(_rounded(values[others]), place)
+    views[others] = rest.views
+    return Cells(views, rest.buffer)
+
+
+def joined(columns: list[Cells]) -> pa.Buffer:
+    """The lines that the columns make."""
+    views = np.stack([cells.views for cells in columns], axis=1)
+    buffers = [None, pa.py_buffer(views.view(np.uint8)), *(cells.buffer for cells in columns)]
+    _, offsets, text = (
+        pa.Array.from_buffers(pa.binary_view(), views.size, buffers).cast(pa.binary()).buffers()
+    )
+    return text[: int(np.frombuffer(offsets, np.int32)[views.size])]
+
+
+def _rounded(values: Array) -> pa.Array:
+    size = np.where(np.isfinite(values) & (np.abs(values) > 1e-50), np.abs(values), 1.0)
+    scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(size)))
+    return numbers(np.rint(values * scale) / scale).cast(pa.float32())
+
+
+@cache
+def _halves(ending: str) -> tuple[Array, Array]:
+    """Two tables of views whose sum, as integers, is the view of a number: `73.94` + `418,`.
+
+    Heads hold the first four digits, for each of four decades: first as five characters that a tail follows,
+    then as whole cells, for a tail of 000. Tails hold the last three digits, five characters in.
+    """
+    four_digits, powers = np.arange(1000, 10000), np.array([[1000], [100], [10], [1]])
+    longer = numbers(((four_digits + 0.5) / powers).astype(np.float32).ravel()).cast(pa.string())
+    open_heads = text_cells(pc.utf8_slice_codeunits(longer, 0, 5), Place(0, ""))
+    whole_heads = text_cells(numbers((four_digits / powers).ravel()), Place(0, ending))
+    tails = [f"{tail:03}".rstrip("0").encode() + ending.encode() for tail in range(1, 1000)]
+    packed = bytes(16) + b"".join(struct.pack("=i5x7s", len(tail), tail) for tail in tails)
+    return np.concatenate([open_heads.views, whole_heads.views]), np.frombuffer(packed, _VIEW)
