@@ -4,26 +4,23 @@ The scheduler sees only bytes and functions of the standard library, so it need 
 map's function is sent once, as the result of a task: unlike scattered data, that outlives a lost worker.
 """
 
-import logging
 import operator
 import pickle
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any
 
 from downscale.errors import DownscaleError
+from downscale.parallel.remote import Reply, answer, keep_logs
 from downscale.parallel.workers import R, T, Workers, in_order
 from downscale.version import VERSION
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30
 """How long a scheduler may be without workers, at the start or midway."""
-
-_task_log: ContextVar[list[logging.LogRecord]] = ContextVar("task_log")
 
 
 @contextmanager
@@ -63,7 +60,7 @@ class ClusterWorkers(Workers):
             ahead = 2 * self._threads()
             task = self._submit(pickle.loads, cloudpickle.dumps(partial(_run_task, function)))
         futures = (self._submit(operator.call, task, cloudpickle.dumps(item)) for item in items)
-        yield from in_order(futures, ahead, self._outcome)
+        yield from in_order(futures, ahead, lambda future: self._result(future).unpack())
 
     def _check_installed(self) -> None:
         from importlib.metadata import version
@@ -82,16 +79,6 @@ class ClusterWorkers(Workers):
         with self._explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(function, *arguments, pure=False)  # pure tasks are served from a cache
-
-    def _outcome(self, future: Any) -> Any:
-        records, result, error = self._result(future)
-        for record in records:
-            logger = logging.getLogger(record.name)
-            if logger.isEnabledFor(record.levelno):
-                logger.handle(record)
-        if error:
-            raise error
-        return result
 
     def _result(self, future: Any) -> Any:
         with self._explained():
@@ -138,32 +125,15 @@ class ClusterWorkers(Workers):
             ) from None
 
 
-class _TaskLog(logging.Handler):
-    """Keeps what a task logs, for the user's terminal."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        record.msg, record.args, record.exc_info = record.getMessage(), None, None
-        _task_log.get([]).append(record)
-
-
 @cache
 def _prepare_worker() -> None:
     import numpy  # noqa: F401  (its BLAS must be loaded before it can be limited)
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1, "blas")
-    logger = logging.getLogger("downscale")
-    logger.handlers, logger.propagate = [_TaskLog()], False
-    logger.setLevel(logging.DEBUG)
+    keep_logs()
 
 
-def _run_task(function: Callable[[Any], Any], item: bytes) -> tuple[list[Any], Any, DownscaleError | None]:
-    """On a worker: what the task logged, its result, and its expected failure."""
+def _run_task(function: Callable[[Any], Any], item: bytes) -> Reply:
     _prepare_worker()
-    records: list[logging.LogRecord] = []
-    context = copy_context()
-    context.run(_task_log.set, records)
-    try:
-        return records, context.run(function, pickle.loads(item)), None
-    except DownscaleError as error:
-        return records, None, error
+    return answer(function, pickle.loads(item))

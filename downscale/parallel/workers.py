@@ -1,9 +1,9 @@
-"""An ordered map, run in turn or on threads."""
+"""An ordered map, run in turn, on threads or on processes."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar, copy_context
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -32,18 +32,27 @@ class Workers:
         """Workers that share this process's memory, for tasks that cost less than sending their arrays."""
         return self
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], label: str = "") -> Iterator[R]:
-        """Yield `function(item)` for each item. Tasks run only a few ahead of the results that are taken."""
+    def map(
+        self, function: Callable[[T], R], items: Iterable[T], label: str = "", *, processes: bool = False
+    ) -> Iterator[R]:
+        """Yield `function(item)` for each item. Tasks run only a few ahead of the results that are taken.
+
+        `processes` is for tasks that hold the interpreter or the NetCDF library most of the time. Their
+        items and results are then pickled, where this machine can fork safely.
+        """
         lone = isinstance(items, Sized) and len(items) <= 1
         if lone or _inside_task.get():  # a lone task keeps the workers free for its own maps
             return map(function, items)
-        results = self._run(function, items)
+        results = self._run_apart(function, items) if processes else self._run(function, items)
         if self.progress and label and isinstance(items, Sized):
             return _reported(results, self.progress, label, len(items))
         return results
 
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return (copy_context().run(_as_task, function, item) for item in items)
+
+    def _run_apart(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        return self._run(function, items)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _serial, ()
@@ -68,6 +77,18 @@ class ThreadWorkers(Workers):
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         futures = (self._pool.submit(copy_context().run, _as_task, function, item) for item in items)
         return in_order(futures, self.jobs + 1, lambda future: future.result())
+
+    def _run_apart(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        from downscale.parallel.forks import can_fork, forked
+
+        if pool := vars(self).pop("_pool", None):
+            pool.shutdown()
+        if not can_fork(self.progress is not None):
+            yield from self._run(function, items)
+            return
+        jobs = min(self.jobs, len(items)) if isinstance(items, Sized) else self.jobs
+        with forked(partial(_as_task, function), jobs) as submit:
+            yield from in_order(map(submit, items), 2 * jobs, lambda future: future.result().unpack())
 
     def __enter__(self) -> Self:
         return self
