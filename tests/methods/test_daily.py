@@ -114,7 +114,7 @@ def test_corrected_forecasts_warn_about_as_often_as_exceedances_occur():
     corrected, _ = replay(inputs, "mean", correct=True)
     events = np.sum(observed > 74)
     assert np.sum(plain.value > 74) < 0.55 * events
-    assert np.sum(corrected.value > 74) == pytest.approx(events, rel=0.2)
+    assert 0.9 * events < np.sum(corrected.value > 74) < 1.35 * events  # leaning to a warning, on purpose
 
 
 @pytest.mark.parametrize("correct", [False, True])

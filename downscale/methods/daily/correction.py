@@ -17,6 +17,8 @@ _HALF_TRUSTED_DAYS = 0.3
 _REACH = 2
 _USUAL_BLEND, _MOST_BLEND = 0.2, 0.4
 _PRIOR_DAYS = 10
+_PEAK_EMPHASIS = 1.25
+"""Stations and seasons make up much of the spread, and are easier to forecast than episodes are."""
 
 
 class Opinion(NamedTuple):
@@ -39,7 +41,7 @@ class Correction:
     centre: float = 0.0
     """The mean of the corrected values in training."""
     stretch: float = 0.0
-    """By what share the observations vary more than the corrected values."""
+    """The share by which a value's excess over the centre is raised."""
     error_alone: float = 1.0
     """The error without the second opinion, over that with it."""
 
@@ -106,6 +108,6 @@ def fit_correction(value: Array, opinion: Opinion, observed: Array) -> Correctio
     slope = 1 + confidence * (best_slope - 1)
     centre = blended.mean() + confidence * (truth - blended).mean()
     intercept = centre - slope * blended.mean()
-    stretch = confidence * np.clip(truth.std() / (slope * blended.std()) - 1, 0, 0.6)
+    stretch = confidence * _PEAK_EMPHASIS * np.clip(truth.std() / (slope * blended.std()) - 1, 0, 0.6)
     alone, helped = (np.abs(truth - intercept - slope * each).sum() for each in (plain, blended))
     return Correction(blend, intercept, slope, centre, stretch, alone / helped if alone > helped > 0 else 1.0)
