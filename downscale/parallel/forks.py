@@ -33,7 +33,7 @@ def forked(function: Callable[[Any], Any], jobs: int) -> Iterator[Callable[[Any]
         with warnings.catch_warnings():  # Python counts the idle threads of pyarrow and BLAS, which are safe
             warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
             pool.submit(os.getpid)  # the first task forks them all
-        yield partial(pool.submit, _run)
+        yield lambda item: pool.submit(_run, item)
     except BrokenProcessPool:
         raise DownscaleError(
             "A worker process was killed, perhaps for lack of memory. Lower --jobs."
