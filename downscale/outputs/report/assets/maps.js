@@ -94,11 +94,12 @@ function fieldMap(parent, values, { limit, label, power = 1, shown = patches }) 
     (index) => known(values[index]) && blend(DIVERGING, 0.5 + bent(values[index] / limit, power) / 2),
   );
   drawOutlines(chart, data.outlines.cells);
-  const text = (side) => numberText(Number((limit * bent(side, 1 / power)).toPrecision(2)));
+  const factor = limit < 0.05 ? 1000 ** Math.ceil(Math.log10(0.05 / limit) / 3) : 1; // keeps the numbers short
+  const text = (side) => numberText(Number((factor * limit * bent(side, 1 / power)).toPrecision(2)));
   chart.colourBar(
     DIVERGING,
     [-1, -0.5, 0, 0.5, 1].map((side) => [0.5 + side / 2, text(side)]),
-    label,
+    factor > 1 ? `${label} × ${factor}` : label,
   );
   return chart;
 }
