@@ -86,7 +86,7 @@ class History:
     def of(
         cls, observed: Array, site: Array, given: Array, cycle: Array, surroundings: Surroundings, days: int
     ) -> "History":
-        """From standard scores with NaN for gaps, over a window of `days`. `given` marks the model's steps."""
+        """From standard scores with NaN for gaps, over `days`. `given` marks the steps that had a model."""
         day = len(cycle)
         spans = _HOURLY if day > 1 else _DAILY
         latest: Terms = {}

@@ -11,6 +11,7 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.methods.auto.history import WINDOW_DAYS, History
 from downscale.methods.auto.predictors import spaced
+from downscale.methods.auto.priors import bias_filter, lasting_shifts, stiffness
 from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, leaving_out, observed_steps
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.terms import STATION_TERMS, LeadTerms
@@ -110,12 +111,14 @@ def fit_correction(
     design *= usable.astype(design.dtype)
 
     parts, count, a_day = blocks.slices(time), usable.sum(), max(len(samples), 1) / blocks.days
-    penalties = np.outer(POOLED_PENALTIES * (count + _DOUBT_DAYS * a_day), [_stiffness(n) for n in names])
-    start = _bias_filter(leads, terms.day)
-    prior = np.array([start.get(name, 0.0) for name in names])
+    penalties = np.outer(POOLED_PENALTIES * (count + _DOUBT_DAYS * a_day), [stiffness(n) for n in names])
+    prior = bias_filter(names, leads, terms.day)
+    imagined = 0 if history is None else lasting_shifts(names) * (count / BLOCKS)
 
     def fit_pooled() -> tuple[Array, Array]:
-        coefficients = fit_ridge(_products(design, parts), penalties, blocks.days, prior).coefficients[:, 0]
+        coefficients = fit_ridge(
+            _products(design, parts) + imagined, penalties, blocks.days, prior
+        ).coefficients[:, 0]
         return coefficients, _held_out(design, parts, coefficients)
 
     root_weight = np.sqrt(_huber_weights(fit_pooled()[1], count))
@@ -123,24 +126,6 @@ def fit_correction(
     pooled, left = fit_pooled()
     own = _fit_own(design[: min(STATION_TERMS, len(names))], left, parts, STATION_PENALTIES * a_day, blocks)
     return names, Correction(pooled, own, _variance(left / root_weight, usable, parts))
-
-
-def _bias_filter(leads: range, day: int) -> dict[str, float]:
-    """The coefficients that the fit shrinks towards: most of a lasting error stays, and a new one fades."""
-    days = (leads[0] + leads[-1]) / 2 / day
-    if day == 1:
-        return {"error_month": 0.45, "error_3_days": 0.2, "error_latest": 0.25 * 0.5**days}
-    lasting = {"error_this_hour_month": 0.4, "error_month": 0.15, "error_3_days": 0.2}
-    return lasting | {"error_day": 0.2 * 0.5**days, "surprise": 0.7 * 0.5 ** (6 * days)}
-
-
-def _stiffness(term: str) -> float:
-    """A term's share of the penalty. A record holds few separate months, so slow terms overfit first."""
-    if "*" in term:
-        return 2.0
-    if term.startswith("error"):
-        return 0.3
-    return 5.0 if term.endswith("month") else 1.0
 
 
 def _huber_weights(errors: Array, count: int) -> Array:
