@@ -1,0 +1,82 @@
+"""The predictors and responses of a batch of stations, lined up by row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from downscale.data.arrays import Array
+
+ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The shared columns, then each station's own. All values are finite and lie about zero."""
+
+    shared: Array
+    """(rows, columns) the same for every station."""
+    own: Array
+    """(stations, columns, rows)."""
+    response: Array
+    """(stations, rows)."""
+    kept: int = 0
+    """How many of the last columns stand beside principal components, as they are."""
+
+    @property
+    def width(self) -> int:
+        return self.shared.shape[1] + self.own.shape[1]
+
+    @cached_property
+    def squared(self) -> "Design":
+        return replace(self, shared=self.shared**2, own=self.own**2)
+
+    def apply(self, weights: Array, rows: slice = ALL) -> Array:
+        """The columns times (stations, k, width) weights: (stations, k, rows)."""
+        stations, k, _ = weights.shape
+        split = self.shared.shape[1]
+        if not split:
+            return weights @ self.own[..., rows]
+        values = (weights[..., :split].reshape(-1, split) @ self.shared[rows].T).reshape(stations, k, -1)
+        if self.own.shape[1]:
+            values += weights[..., split:] @ self.own[..., rows]
+        return values
+
+    def weighted_sums(self, weights: Array, rows: slice = ALL) -> Array:
+        """Sum each column over `rows` with (stations, k, rows) weights: (stations, k, width)."""
+        stations, k, count = weights.shape
+        shared = weights.reshape(stations * k, count) @ self.shared[rows]
+        shared = shared.reshape(stations, k, self.shared.shape[1])
+        if not self.own.shape[1]:
+            return shared
+        return np.concatenate([shared, weights @ self.own[..., rows].mT], axis=-1)
+
+    def dense(self) -> Array:
+        """(stations, rows, width)."""
+        shared = np.broadcast_to(self.shared, (len(self.own), *self.shared.shape))
+        return np.concatenate([shared, self.own.mT], axis=-1)
+
+    def block_grams(self, present: Array, blocks: list[slice]) -> Array:
+        """(stations, blocks, width, width) sums of products over each station's `present` rows."""
+        split = self.shared.shape[1]
+        grams = np.empty((len(present), len(blocks), self.width, self.width))
+        for block, rows in enumerate(blocks):
+            if split:
+                _masked_grams(self.shared[rows], present[:, rows], grams[:, block, :split, :split])
+            if self.own.shape[1]:
+                sums = self.weighted_sums(self.own[..., rows] * present[:, None, rows], rows)
+                grams[:, block, split:] = sums
+                grams[:, block, :split, split:] = sums[..., :split].mT
+        return grams
+
+
+def _masked_grams(values: Array, present: Array, out: Array) -> None:
+    """Sum the products over all rows once, and take off each station's gaps where they are the fewer."""
+    whole = values.T @ values
+    mostly = present.sum(axis=1) * 2 > len(values)
+    for mask, subtract, gram in zip(present ^ mostly[:, None], mostly, out, strict=True):
+        part = values[mask]
+        if subtract:
+            np.subtract(whole, part.T @ part, out=gram)
+        else:
+            gram[:] = part.T @ part

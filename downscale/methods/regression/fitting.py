@@ -1,0 +1,242 @@
+"""Fit a regression at every station: share out the batches, and gather what they give."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.errors import InputError
+from downscale.methods.contract import Fit, Method, Settings, State, Tuning
+from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.regression import equation, keys, named
+from downscale.methods.regression.batch import Batch
+from downscale.methods.regression.cells import Nearby, Shared, cell_groups, problem_count
+from downscale.methods.regression.problems import BLOCKS
+from downscale.methods.regression.regression import Regression
+from downscale.methods.regression.spectrum import KRYLOV_STEPS, decomposable
+from downscale.methods.regression.tuner import Tuned, block_edges, tune
+
+LEAST_STEPS = 5
+"""A station with fewer observed steps is not fitted."""
+
+_BATCH_VALUES = 2_000_000
+_WIDE_BATCH_VALUES = 20_000_000
+_DENSE_WEIGHTS = 500_000
+_LISTED_WEIGHTS = 20_000
+_LEAVE_ONE_OUT_VALUES = 5e11
+
+
+def method(regression: Regression, parsers: dict[str, Callable[[str], Any]]) -> Method:
+    """The line of the table of methods for a regression with these keys."""
+    parsers = {**parsers, "standardize": parsers.get("standardize", keys.boolean)}
+    return Method(partial(fit, regression), equation.predict, parsers, equation.cell_weights)
+
+
+def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
+    settings = {"standardize": bool(named.names(inputs)), **settings}
+    order = np.argsort(inputs.time, kind="stable")
+    training = _Training(regression, inputs, settings, tuning, order)
+    results = _Results(inputs, order)
+    for stations, cells in cell_groups(regression, inputs, order, settings, tuning):
+        results.expect(stations, cells)
+        for lag_set in range(len(inputs.lags) + 1):
+            plan = list(training.batches(stations, cells, lag_set))
+            fits = tuning.workers.map(tune, [batch for _, batch in plan], f"Fitting {regression.name}")
+            for (members, _), tuned in zip(plan, fits, strict=True):
+                results.add(members, lag_set, tuned, cells.note if isinstance(cells, Nearby) else "")
+    state = results.state()
+    if training.named.shape[-1]:
+        state |= equation.variables(donors=training.named[:, training.donor])
+    held_out = results.held_out[named.unknown_lags(inputs, samples), samples.row]
+    terms, estimates = results.terms(state)
+    return Fit(state, held_out, results.settings, terms, estimates, np.zeros(inputs.stations, np.uint16))
+
+
+class _Training:
+    """The training rows in order of valid time, so that a block holds all runs' records of its steps."""
+
+    def __init__(
+        self, regression: Regression, inputs: Inputs, settings: Settings, tuning: Tuning, order: Array
+    ) -> None:
+        self.regression, self.inputs, self.settings, self.tuning = regression, inputs, settings, tuning
+        self.time = inputs.time[order]
+        self.step_edges = np.r_[0, np.flatnonzero(np.diff(self.time)) + 1, len(order)]
+        self.response = np.ascontiguousarray(inputs.observed[self.time].T)
+        self.named = named.read(inputs, order)
+        self.donor = np.zeros(len(order), bool)
+        self.donor[named.donor_rows(len(order), inputs.stations)] = True
+
+    def batches(
+        self, stations: Array, cells: Shared | Nearby | None, lag_set: int
+    ) -> Iterator[tuple[Array, Batch]]:
+        """Split those of the `stations` that can be fitted into batches."""
+        count = len(named.columns_of(self.inputs, lag_set))
+        width = count + (0 if cells is None else cells.values.shape[1])
+        exact = decomposable(len(self.time), width, problem_count(self.inputs, self.tuning))
+        size = self._batch_size(width, count if isinstance(cells, Shared) else width, exact)
+        response = self.response[stations]
+        present = np.isfinite(response)
+        if isinstance(cells, Nearby):
+            present &= np.isfinite(cells.values).any(axis=1)
+        elif cells is not None:
+            present &= cells.valid
+        least = LEAST_STEPS + (count if self.regression.work is None else 0)
+        for edges, group in self._layouts(present, self._fittable(response, present, least)):
+            for part in np.array_split(group, -(-len(group) // size)):
+                yield (
+                    stations[part],
+                    Batch(
+                        self.regression,
+                        self.settings,
+                        None if cells is None else cells.of(part),
+                        named.select(self.named[stations[part]], self.inputs, lag_set),
+                        count,
+                        self.donor,
+                        response[part],
+                        edges,
+                        self.tuning.leave_one_out,
+                        exact,
+                    ),
+                )
+
+    def _fittable(self, response: Array, present: Array, least: int) -> Array:
+        repeated = len(self.step_edges) <= len(self.time)
+        steps = np.logical_or.reduceat(present, self.step_edges[:-1], axis=1) if repeated else present
+        values = np.where(present, response, np.nan)
+        varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        return np.flatnonzero((steps.sum(axis=1) >= least) & varies)
+
+    def _layouts(self, present: Array, stations: Array) -> list[tuple[Array, Array]]:
+        """Blocks of rows, each layout with the stations that use it.
+
+        Stations share theirs, except one that would have over half of its record in one block.
+        """
+        if not len(stations):
+            return []
+        if self.tuning.leave_one_out:
+            return [(self.step_edges, stations)]
+        common = block_edges(self.time, present[stations].any(axis=0))
+        counts = np.add.reduceat(present[stations], common[:-1], axis=1, dtype=int)
+        layouts: dict[tuple[int, ...], list[int]] = {}
+        for station, lopsided in zip(stations, 2 * counts.max(axis=1) > counts.sum(axis=1), strict=True):
+            edges = block_edges(self.time, present[station]) if lopsided else common
+            layouts.setdefault(tuple(edges.tolist()), []).append(station)
+        return [(np.array(edges), np.array(group)) for edges, group in layouts.items()]
+
+    def _batch_size(self, width: int, own: int, exact: bool) -> int:
+        """How many stations to solve together, for `width` predictors of which `own` are not shared."""
+        rows = len(self.time)
+        if self.tuning.leave_one_out and rows**2 * width * self.inputs.stations > _LEAVE_ONE_OUT_VALUES:
+            raise InputError(
+                f"--cv loo would refit {self.inputs.stations:,} stations {rows:,} times "
+                f"on {width:,} predictors. "
+                "Leave out --cv loo, or use fewer with --radius, --only or --since."
+            )
+        folds = 1 if self.tuning.leave_one_out else BLOCKS + 1
+        if exact:
+            return max(1, _BATCH_VALUES // (folds * width * min(width, rows) + rows * (own + 8)))
+        # Products with a wide shared matrix run at full speed only for many vectors at once.
+        return max(1, _WIDE_BATCH_VALUES // (folds * (width * KRYLOV_STEPS + 4 * rows) + 4 * rows * own))
+
+
+@dataclass
+class _Results:
+    """The batches' fits, side by side. A station that was not fitted keeps its NaN."""
+
+    inputs: Inputs
+    order: Array
+    cells: Shared | Nearby | None = None
+    components: dict[int, Array] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        stations, sets = self.inputs.stations, len(self.inputs.lags) + 1
+        self.names = named.names(self.inputs)
+        self.intercept = np.full((stations, sets), np.nan)
+        self.named_weight = np.zeros((stations, sets, len(self.names)))
+        self.weight = np.zeros((stations, sets, 0))
+        self.neighbour = np.zeros((stations, 0), np.int32)
+        self.from_mean_cells = np.zeros(stations)
+        self.held_out = np.full((sets, len(self.order), stations), np.nan)
+        self.settings = [""] * stations
+
+    def expect(self, stations: Array, cells: Shared | Nearby | None) -> None:
+        """Make room for the weights of these cells."""
+        if cells is not None and self.cells is None:
+            self.weight = np.zeros((*self.intercept.shape, cells.values.shape[1]))
+            self.neighbour = np.full(self.weight.shape[::2], -1, np.int32)
+        self.cells = cells
+        if cells is not None and cells.cell is not None:
+            self.neighbour[stations] = cells.cell
+
+    def add(self, stations: Array, lag_set: int, tuned: Tuned, note: str) -> None:
+        split = self.weight.shape[-1]
+        offsets = tuned.weights * tuned.mean
+        self.intercept[stations, lag_set] = tuned.level - offsets.sum(axis=1)
+        self.weight[stations, lag_set] = tuned.weights[:, :split]
+        self.named_weight[stations[:, None], lag_set, named.columns_of(self.inputs, lag_set)] = tuned.weights[
+            :, split:
+        ]
+        self.held_out[lag_set][np.ix_(self.order, stations)] = tuned.held_out.T
+        if lag_set == 0:
+            self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
+            for station, label, components in zip(stations, tuned.settings, tuned.components, strict=True):
+                self.settings[station] = ",".join(filter(None, [label, note]))
+                if len(components):
+                    self.components[station] = components
+
+    def state(self) -> State:
+        state = equation.variables(intercept=self.intercept)
+        if self.names:
+            state |= equation.variables(named_weight=self.named_weight)
+        cells = self.cells
+        if cells is None:
+            return state
+        if isinstance(cells, Shared) and cells.basis is not None:
+            grid = equation.variables(component_weight=self.weight, eof=cells.basis)
+        elif cells.cell is None:
+            return state | equation.variables(local_weight=self.weight[..., 0])
+        else:
+            grid = equation.variables(neighbour_weight=self.weight, neighbour=self.neighbour)
+        assert self.inputs.field is not None
+        count = self.inputs.field.shape[1]
+        if self.intercept.size * count <= _DENSE_WEIGHTS or (
+            isinstance(cells, Shared) and cells.basis is None
+        ):
+            grid = equation.variables(
+                cell_weight=equation.dense_weights(grid, np.arange(len(self.weight)), count)
+            )
+        return state | grid
+
+    def terms(self, state: State) -> tuple[list[str], Array]:
+        """The readable coefficients of the fit that has every lag."""
+        intercept = self.intercept[:, 0]
+        if self.components:
+            most = max(len(values) for values in self.components.values())
+            middle = np.full((len(intercept), most), np.nan)
+            for station, values in self.components.items():
+                middle[station, : len(values)] = values
+            labels = [f"component_{k + 1}" for k in range(most)]
+            intercept = intercept + self.from_mean_cells  # Scores are centred.
+        else:
+            labels, middle = self._cell_terms(state)
+        estimates = np.column_stack([intercept, middle, self.named_weight[:, 0]])
+        estimates[np.isnan(intercept)] = np.nan
+        listed = np.r_[True, np.isfinite(estimates[:, 1:]).any(axis=0)]
+        terms = ["intercept", *labels, *self.names]
+        return [term for term, keep in zip(terms, listed, strict=True) if keep], estimates[:, listed]
+
+    def _cell_terms(self, state: State) -> tuple[list[str], Array]:
+        """The cells that have a weight, if they are few enough to read."""
+        weight = self.weight[:, 0]
+        if "local_weight" in state:
+            return ["cell"], weight
+        station, slot = np.nonzero((weight != 0) & (self.neighbour >= 0))
+        if len(station) > _LISTED_WEIGHTS:
+            return [], weight[:, :0]
+        cells, column = np.unique(self.neighbour[station, slot], return_inverse=True)
+        table = np.full((len(weight), len(cells)), np.nan)
+        table[station, column] = weight[station, slot]
+        return [f"cell_{cell}" for cell in cells], table

@@ -1,0 +1,23 @@
+"""Partial least squares for one response: least squares on the span of c, Sc, S²c, ..."""
+
+from downscale.methods.contract import Settings
+from downscale.methods.regression import keys
+from downscale.methods.regression.directions import component_counts, krylov, regress_on
+from downscale.methods.regression.fitting import method
+from downscale.methods.regression.problems import Path, Problems
+from downscale.methods.regression.regression import Regression
+
+MOST_COMPONENTS = 30
+
+
+def solve(problems: Problems, settings: Settings) -> Path:
+    counts = component_counts(settings.get("components"), MOST_COMPONENTS)
+    steps = min(counts[-1], problems.most_directions())
+    return regress_on(*krylov(problems.operator(steps), problems.c, steps), problems.c, counts)
+
+
+def work(rows: int, width: int, settings: Settings) -> float:
+    return 4.0 * rows * width * min(settings.get("components", MOST_COMPONENTS), rows, width)
+
+
+METHOD = method(Regression("pls", solve, work), {"components": keys.whole_number})

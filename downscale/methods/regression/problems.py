@@ -1,0 +1,174 @@
+"""The engine: centred cross-products for a batch of stations and folds at once.
+
+With Z the centred, scaled predictors on a problem's training rows, S = Z'Z/(n−1) and c = Z'y/(n−1).
+Arrays lead with the problem, which runs over stations and, within each, over folds. Vectors are rows.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.methods.regression.design import Design
+
+BLOCKS = 5
+"""How many blocks of time are held out in turn."""
+
+NEGLIGIBLE = 1e-12
+"""A variance below this share of the one it is compared with is rounding noise."""
+
+Operator = Callable[[Array], Array]
+"""Multiplies (problems, k, predictors) vectors by each problem's S."""
+
+
+class Path(NamedTuple):
+    """What a method gives for each problem and candidate setting, the simplest candidate first."""
+
+    coefficients: Array
+    """(problems, candidates, predictors) on the scale of Z; NaN where a candidate can't be fitted."""
+    settings: dict[str, Any]
+    """Each key's values, in a shape that broadcasts to (problems, candidates)."""
+    components: Array | None = None
+    """(problems, candidates, components) the coefficients of the scores; NaN for one that is not used."""
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Contiguous blocks of rows, and the blocks that each fold trains on."""
+
+    edges: Array
+    member: Array
+    """(folds, blocks) ones and zeros."""
+
+    @property
+    def blocks(self) -> Iterator[slice]:
+        return (slice(start, stop) for start, stop in pairwise(self.edges))
+
+    def combine(self, by_block: Array) -> Array:
+        """Add (stations, blocks, ...) sums up to (problems, ...) sums."""
+        stations, blocks, *shape = by_block.shape
+        return (self.member @ by_block.reshape(stations, blocks, -1)).reshape(-1, *shape)
+
+
+def quotient(top: Array | float, bottom: Array, live: Array | None = None) -> Array:
+    """`top / bottom` where `live` (default: where `bottom` is positive), and zero elsewhere."""
+    live = bottom > 0 if live is None else live
+    return top * (live / np.where(live, bottom, 1.0))
+
+
+def dot(left: Array, right: Array) -> Array:
+    return np.einsum("...i,...i->...", left, right)
+
+
+class Problems:
+    """One regression for each station and fold. A column that is constant in a fold is zero in its Z."""
+
+    def __init__(
+        self, design: Design, present: Array, folds: Folds, standardize: bool, decomposable: bool
+    ) -> None:
+        self.decomposable = decomposable
+        """Whether there is time and memory for each problem's exact eigendecomposition."""
+        self.design, self.present, self.folds = design, present, folds
+        self.stations, self.rows = present.shape
+        self.width = design.width
+        ones = present.astype(float)[:, None]
+        self.response = design.response[:, None] * ones
+        """(stations, 1, rows) less a fixed offset, and zero on rows that are not used."""
+        self.count = self.total(ones)[:, 0]
+        self.size = len(self.count)
+        self._per_row = quotient(1.0, self.count)
+        self._per_freedom = quotient(1.0, self.count - 1)
+        self.mean = self._weighted(ones)[:, 0] * self._per_row[:, None]
+        self.response_mean = self.total(self.response)[:, 0] * self._per_row
+        squares = self._weighted(ones, design.squared)[:, 0]
+        spread = squares - self.count[:, None] * self.mean**2
+        live = spread > NEGLIGIBLE * squares
+        variance = np.where(live, spread, 0) * self._per_freedom[:, None]
+        self.unscale = quotient(1.0, np.sqrt(variance)) if standardize else live.astype(float)
+        """(problems, predictors) turns coefficients of Z into coefficients of the design."""
+        self.variance = variance * self.unscale**2
+        """The diagonal of S."""
+        self.c = self.cross(self.response)[:, 0]
+
+    def total(self, values: Array) -> Array:
+        """Sum (stations, k, rows) values over each fold's rows."""
+        return self.folds.combine(np.stack([values[..., rows].sum(-1) for rows in self.folds.blocks], 1))
+
+    def _weighted(self, weights: Array, design: Design | None = None) -> Array:
+        design = design or self.design
+        sums = [design.weighted_sums(weights[..., rows], rows) for rows in self.folds.blocks]
+        return self.folds.combine(np.stack(sums, 1))
+
+    def cross(self, values: Array) -> Array:
+        """Covariances of Z with (stations, k, rows) `values`, which are zero on rows that are not used."""
+        sums = self._weighted(values) - self.total(values)[..., None] * self.mean[:, None]
+        return sums * (self.unscale * self._per_freedom[:, None])[:, None]
+
+    def covariance(self, values: Array) -> Array:
+        """(problems, k, k) covariances among such `values`."""
+        products = [values[..., rows] @ values[..., rows].mT for rows in self.folds.blocks]
+        total = self.total(values)
+        centring = total[:, :, None] * (total * self._per_row[:, None])[:, None]
+        return (self.folds.combine(np.stack(products, 1)) - centring) * self._per_freedom[:, None, None]
+
+    @cached_property
+    def training(self) -> Array:
+        """(problems, rows) whether a problem trains on a row."""
+        in_fold = np.repeat(self.folds.member > 0, np.diff(self.folds.edges), axis=1)
+        return (self.present[:, None] & in_fold).reshape(self.size, self.rows)
+
+    def scores(self, vectors: Array) -> Array:
+        """Z times (problems, k, predictors) vectors: (problems, k, rows), zero off the training rows."""
+        weights = vectors * self.unscale[:, None]
+        scores = self.design.apply(weights.reshape(self.stations, -1, self.width))
+        scores = scores.reshape(self.size, -1, self.rows)
+        scores -= weights @ self.mean[..., None]
+        scores *= self.training[:, None]
+        return scores
+
+    def project(self, scores: Array) -> Array:
+        """Covariances of Z with (problems, k, rows) values that are centred and masked like `scores`."""
+        sums = self.design.weighted_sums(scores.reshape(self.stations, -1, self.rows))
+        return sums.reshape(self.size, -1, self.width) * (self.unscale * self._per_freedom[:, None])[:, None]
+
+    def root(self) -> Array:
+        """(problems, rows, predictors) Z/√(n−1), zero off the training rows."""
+        values = np.repeat(self.design.dense(), len(self.folds.member), axis=0)
+        values -= self.mean[:, None]
+        values *= (self.unscale * np.sqrt(self._per_freedom)[:, None])[:, None]
+        values *= self.training[..., None]
+        return values
+
+    @cached_property
+    def gram(self) -> Array:
+        """(problems, predictors, predictors) S itself."""
+        gram = self.folds.combine(self.design.block_grams(self.present, list(self.folds.blocks)))
+        gram -= (self.mean * self.count[:, None])[:, :, None] * self.mean[:, None]
+        scale = self.unscale * np.sqrt(self._per_freedom)[:, None]
+        gram *= scale[:, :, None]
+        gram *= scale[:, None]
+        return gram
+
+    def operator(self, products: int) -> Operator:
+        """The cheapest way to multiply that many vectors by S."""
+        if self._gram_pays(products):
+            return lambda vectors: vectors @ self.gram
+        return lambda vectors: self.project(self.scores(vectors))
+
+    def column(self, index: Array) -> Array:
+        """(problems, predictors) one column of each S, for a method that asks for many in turn."""
+        if self._gram_pays(self.width):
+            return self.gram[np.arange(self.size), index]
+        unit = np.arange(self.width) == index[:, None, None]
+        return self.project(self.scores(unit))[:, 0]
+
+    def _gram_pays(self, products: int) -> bool:
+        return self.decomposable and self.width <= min(self.rows, 16 * products)
+
+    def most_directions(self) -> int:
+        """No problem's S has a higher rank."""
+        return max(1, min(self.width, int(self.count.max()) - 1))

@@ -1,0 +1,48 @@
+"""What tells one regression from another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from downscale.data.arrays import Array
+from downscale.data.field import Field
+from downscale.methods.contract import Settings
+from downscale.methods.regression.problems import Path, Problems
+from downscale.parallel import Workers
+
+
+class Rotation(NamedTuple):
+    """Scores that replace the predictors: (values − mean) @ basis.T."""
+
+    basis: Array
+    """(components, columns), zero for a column that is not used."""
+    mean: Array
+    scores: Array
+    """(rows, components); NaN for a row that lacks too much."""
+
+
+def never(settings: Settings) -> bool:
+    return False
+
+
+def always(settings: Settings) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A method, as the engine sees it. Its functions are defined at module level, so that it pickles."""
+
+    name: str
+    solve: Callable[[Problems, Settings], Path]
+    work: Callable[[int, int, Settings], float] | None
+    """About how many floating-point operations one problem of so many rows and predictors takes.
+
+    None for a method that sees only the station's own cell.
+    """
+    rotate: Callable[[Field, Settings, Workers], Rotation] | None = None
+    """Replaces the predictors by components that don't depend on the response."""
+    standardized: bool = False
+    """Whether `solve` always gets columns of unit variance."""
+    exact: Callable[[Settings], bool] = never
+    """Whether it can only take as many predictors as S can be decomposed for."""

@@ -1,0 +1,177 @@
+"""The one tuner: fit every candidate setting without each block of time, and choose by the errors."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from downscale.data.arrays import Array
+from downscale.methods.regression import named
+from downscale.methods.regression.batch import Batch, Predictors, assemble
+from downscale.methods.regression.design import Design
+from downscale.methods.regression.problems import BLOCKS, Folds, Path, Problems, dot
+
+_TIE = 1 + 1e-9
+
+
+class Tuned(NamedTuple):
+    """A batch's fits. Every field leads with the station."""
+
+    level: Array
+    """The forecast when every predictor is at its `mean`."""
+    mean: Array
+    weights: Array
+    """Of the cells, then of the named predictors, in their own units."""
+    components: Array
+    held_out: Array
+    """(stations, rows) forecasts by a fit and a setting that did without the row's block."""
+    settings: list[str]
+
+
+class Candidates(NamedTuple):
+    """The fit of every station, fold and setting, on the scale of the design."""
+
+    path: Path
+    slopes: Array
+    """(stations, folds, candidates, width)."""
+    intercepts: Array
+
+    def forecasts(self, design: Design, fold: int, rows: slice, choice: Array | None = None) -> Array:
+        """(stations, candidates, rows) for every candidate, or for each station's `choice` alone."""
+        slopes, intercepts = self.slopes[:, fold], self.intercepts[:, fold]
+        if choice is not None:
+            slopes, intercepts = _pick(slopes, choice)[:, None], _pick(intercepts, choice)[:, None]
+        values = design.apply(slopes, rows)
+        values += intercepts[..., None]
+        return values
+
+
+def block_edges(time: Array, observed: Array) -> Array:
+    """Cut rows in order of `time` into blocks with equally many `observed` steps. No step is cut in two."""
+    steps = np.unique(time[observed])
+    cuts = steps[np.arange(1, BLOCKS) * len(steps) // BLOCKS]
+    return np.unique(np.r_[0, np.searchsorted(time, cuts[cuts > steps[:1]]), len(time)]).astype(int)
+
+
+def tune(batch: Batch) -> Tuned:
+    """Fit a batch of stations."""
+    predictors = assemble(batch, np.ones(batch.response.shape[1], bool))
+    present = predictors.valid & np.isfinite(batch.response)
+    validate = _by_steps if batch.leave_one_out else _by_blocks
+    candidates, errors, forecast = validate(batch, predictors, present)
+    choices = choose(errors)
+    held_out = np.hstack([forecast(block, choices[:, block]) for block in range(errors.shape[1])])
+    held_out = np.where(predictors.valid, held_out + predictors.level[:, None], np.nan)
+
+    best, path = choices[:, -1], candidates.path
+    folds = candidates.slopes.shape[1]
+    final = slice(folds - 1, None, folds)
+    components = np.empty((len(best), 0)) if path.components is None else _pick(path.components[final], best)
+    return Tuned(
+        predictors.level + _pick(candidates.intercepts[:, -1], best),
+        predictors.mean,
+        predictors.weights(_pick(candidates.slopes[:, -1], best)),
+        components,
+        held_out,
+        _labels(path, final, best),
+    )
+
+
+def choose(errors: Array) -> Array:
+    """From (stations, blocks, candidates) squared errors, the best without each block, then with all.
+
+    A tie goes to the earlier, simpler candidate. One that failed in a block that counts is the last choice.
+    """
+    failed = ~np.isfinite(errors)
+
+    def of_others(values: Array) -> Array:
+        # Sums from both ends, as taking a block off the total would leave its rounding error behind.
+        padded = np.pad(values, [(0, 0), (1, 1), (0, 0)])
+        after = np.cumsum(padded[:, ::-1], axis=1)[:, ::-1]
+        return np.hstack([np.cumsum(padded, axis=1)[:, :-2] + after[:, 2:], after[:, :1]])
+
+    total = np.where(of_others(failed) > 0, np.inf, of_others(np.where(failed, 0, errors)))
+    return (total <= total.min(axis=-1, keepdims=True) * _TIE).argmax(axis=-1)
+
+
+Validation = tuple[Candidates, Array, Callable[[int, Array], Array]]
+"""The fits, whose last fold has all rows; their errors by block; and a block's forecasts for a choice."""
+
+
+def _by_blocks(batch: Batch, predictors: Predictors, present: Array) -> Validation:
+    count = len(batch.edges) - 1
+    folds = Folds(batch.edges, np.vstack([1 - np.eye(count), np.ones(count)]))
+    blocks = list(folds.blocks)
+    candidates = _solve(batch, predictors.design, present, folds)
+    design = _held_out_design(batch, predictors, blocks)
+    errors = np.zeros((len(present), count, candidates.slopes.shape[2]))
+    for block, rows in enumerate(blocks if errors.shape[2] > 1 else []):
+        errors[:, block] = _errors(candidates.forecasts(design, block, rows), design, present, rows)
+    return (
+        candidates,
+        errors,
+        lambda block, choice: candidates.forecasts(design, block, blocks[block], choice)[:, 0],
+    )
+
+
+def _held_out_design(batch: Batch, predictors: Predictors, blocks: list[slice]) -> Design:
+    """The design with each block's gaps filled from the other blocks: a donor's lag can be the answer."""
+    if not np.isnan(batch.named[..., : batch.named_count]).any():
+        return predictors.design
+    filled = []
+    for rows in blocks:
+        donor = batch.donor.copy()
+        donor[rows] = False
+        filled.append(named.fill(batch.named[:, rows], batch.named[:, donor], batch.named_count))
+    return predictors.with_named(np.hstack(filled))
+
+
+def _by_steps(batch: Batch, predictors: Predictors, present: Array) -> Validation:
+    """Leave out each step in turn, and redo all that is learnt from data."""
+    everything = Folds(batch.edges[[0, -1]], np.ones((1, 1)))
+    without = partial(_without, batch, present, everything)
+    forecasts, errors = zip(*(without(slice(*ends)) for ends in pairwise(batch.edges)), strict=True)
+    candidates = _solve(batch, predictors.design, present, everything)
+    return candidates, np.stack(errors, 1), lambda step, choice: _pick(forecasts[step], choice)
+
+
+def _without(batch: Batch, present: Array, folds: Folds, rows: slice) -> tuple[Array, Array]:
+    learn = np.ones(present.shape[1], bool)
+    learn[rows] = False
+    design = assemble(batch, learn).design
+    forecasts = _solve(batch, design, present & learn, folds).forecasts(design, 0, rows)
+    return forecasts, _errors(forecasts.copy(), design, present, rows)
+
+
+def _solve(batch: Batch, design: Design, present: Array, folds: Folds) -> Candidates:
+    standardize = batch.regression.standardized or batch.settings["standardize"]
+    problems = Problems(design, present, folds, standardize, batch.decomposable)
+    path = batch.regression.solve(problems, batch.settings)
+    slopes = path.coefficients * problems.unscale[:, None]
+    intercepts = problems.response_mean[:, None] - (slopes @ problems.mean[..., None])[..., 0]
+    intercepts[problems.count == 0] = np.nan
+    shape = (len(present), len(folds.member), -1)
+    return Candidates(path, slopes.reshape(*shape, design.width), intercepts.reshape(shape))
+
+
+def _errors(forecasts: Array, design: Design, present: Array, rows: slice) -> Array:
+    """(stations, candidates) sums of squared errors. Overwrites `forecasts`."""
+    forecasts -= design.response[:, None, rows]
+    forecasts *= present[:, None, rows]
+    return dot(forecasts, forecasts)
+
+
+def _pick(values: Array, choice: Array) -> Array:
+    return values[np.arange(len(choice)), choice]
+
+
+def _labels(path: Path, final: slice, best: Array) -> list[str]:
+    columns = []
+    for key, values in path.settings.items():
+        chosen = _pick(np.broadcast_to(values, path.coefficients.shape[:2])[final], best).tolist()
+        columns.append(
+            [f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for value in chosen]
+        )
+    return [",".join(column[station] for column in columns) for station in range(len(best))]
