@@ -12,6 +12,12 @@ MAX_ROWS = 200_000_000
 MAX_VALUES = 500_000_000
 """Steps times stations: 4 GB of memory."""
 
+MAX_CELLS = 30_000_000
+"""In one grid. A global grid of 0.05° has 26 million."""
+
+MAX_RECORDS = 5_000_000
+"""In one grid file. Ten years of hourly runs, each of 48 hours, have 4.2 million."""
+
 MAX_UNPACKED_BYTES = 50 * 2**30
 """One table, after decompression."""
 

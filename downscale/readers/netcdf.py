@@ -86,7 +86,9 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (PermissionError, IsADirectoryError, NotADirectoryError) as error:
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder. Name its files, as in '{path / '*.nc'}'.") from None
+    except (PermissionError, NotADirectoryError) as error:
         raise InputError(f"{path} can't be read: {error.strerror}.") from None
     except _UNREADABLE as error:
         reason = getattr(error, "strerror", None) or error
@@ -140,12 +142,16 @@ def _check_content(path: Path, stream: IO[bytes]) -> None:
     size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
     start = stream.read(64)
-    if size == 0:
+    if not start.strip(b"\0"):
         raise InputError(f"{path} is empty. {_INCOMPLETE}")
     if b"GRIB" in start and start[:4] not in _SIGNATURES:
         raise InputError(f"{path} is GRIB, not NetCDF. Convert it, for example with `cdo -f nc copy`.")
     if start[4:].startswith(b"A   V   E   R"):
         raise InputError(f"{path} is CAMx's Fortran binary format. Have CAMx write NetCDF, or convert it.")
+    if start.lstrip().startswith((b"<", b"{")):
+        raise InputError(f"{path} is a web page, XML or JSON, not NetCDF. Did its download fail?")
+    if any(signature.startswith(start) for signature in _SIGNATURES):
+        raise EOFError("its header is incomplete")
     if start[:4] not in _SIGNATURES:
         raise InputError(f"{path} is not a NetCDF file. Observations go after --obs.")
     if start[:4] in _CLASSIC and size < (needed := _ClassicHeader(stream, size).file_size()):

@@ -45,6 +45,10 @@ def test_a_lone_record_variable_has_no_padding(tmp_path):
     ("content", "message"),
     [
         (b"", "is empty"),
+        (bytes(500), "is empty"),
+        (b"CD", "truncated"),
+        (b"<html>503 Service Unavailable</html>", "Did its download fail"),
+        (b'{"error": "quota"}', "Did its download fail"),
         (b"station,time,o3\n", "is not a NetCDF file"),
         (gzip.compress(b"station,time,o3\n"), "is not a NetCDF file"),
         (b"GRIB\0\0\0\2", "is GRIB"),
@@ -60,7 +64,7 @@ def test_foreign_files(tmp_path, content, message):
 
 def test_missing_file_and_folder(tmp_path):
     assert "does not exist" in refusal(tmp_path / "absent.nc")
-    assert "can't be read" in refusal(tmp_path)
+    assert "is a folder. Name its files" in refusal(tmp_path)
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -8,12 +8,10 @@ import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.data.grid import Cells
+from downscale.data.limits import MAX_CELLS
 from downscale.errors import InputError
 from downscale.readers.grids.dataset import Dataset, Variable, arrange
 from downscale.readers.grids.packing import read_numbers
-
-MAX_CELLS = 30_000_000
-"""A global grid of 0.05° has 26 million."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from downscale.readers.grids.dataset import as_sources
 from downscale.readers.grids.families import recognise
 from downscale.readers.grids.files import GridFiles
 from downscale.readers.grids.parts import Part, locate
+from downscale.readers.grids.spin_up import without_spin_up
 from downscale.readers.grids.timeline import Timeline, arrange_records
 
 
@@ -24,7 +25,7 @@ def describe_grid(path: Path, *, stamp: str | None = None) -> Description:
     name = next(iter(files.pollutants.values() or files.variables))
     try:
         parts = [locate(choice, bool(files.pollutants)) for choice in choose(files.contents, name, True)]
-        timeline = arrange_records(parts, None, stamp, by_date=False)
+        timeline = arrange_records(without_spin_up(parts, name), None, stamp, by_date=False)
     except InputError as error:
         return _unplaced(files.contents[0], str(error))
     time, cells = timeline.records["time"], parts[0].cells

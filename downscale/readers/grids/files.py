@@ -25,9 +25,13 @@ from downscale.readers.grids.contents import (
 from downscale.readers.grids.dataset import MemorySource, Source, as_sources
 from downscale.readers.grids.field import FileField, Share
 from downscale.readers.grids.parts import Part, locate
+from downscale.readers.grids.spin_up import without_spin_up
 from downscale.readers.grids.timeline import Timeline, arrange_records
 
 logger = logging.getLogger(__name__)
+
+_REGULAR_FILES = 4
+"""So many files of one length set the length of the next. A day's four runs may differ among themselves."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,9 @@ class GridFiles:
         entry = chosen[0][1]
         is_pollutant = concentration or (entry.pollutant is not None and entry.is_concentration)
         located = self.workers.map(partial(locate, concentration=is_pollutant), chosen, label="Placing grids")
-        parts = _on_one_grid(located)
-        timeline = arrange_records(parts, self.runs, self.stamp)
         variable = (entry.pollutant if is_pollutant else None) or entry.name
+        parts = _on_one_grid(located)
+        timeline = arrange_records(without_spin_up(parts, variable), self.runs, self.stamp)
         common_units, shares = _in_one_unit(parts, variable, celsius)
         records = timeline.records
         if records["blank"].all():
@@ -110,6 +114,12 @@ class GridFiles:
         for part in parts:
             for concern in self._concerns(part):
                 concerned.setdefault(concern, []).append(part.label)
+        if timeline.step is None and parts[0].stamps.averaged and _is_mid_month(parts[0].stamps.time[0]):
+            concern = f"{name} looks like a month's mean, but is taken for a single hour or day."
+            concerned[concern] = [parts[0].label]
+        if short := _shorter_newest(parts):
+            concern = "it has fewer records than the files before it. Is it still being written?"
+            concerned[concern] = [short.label]
         for concern, labels in concerned.items():
             logger.warning("%s: %s", listing(labels, 3), concern)
         logger.info("Read %s from %d file(s): %d records", name, len(parts), len(timeline.records))
@@ -148,6 +158,19 @@ def open_grids(
     if not any(file.entries for file in contents):
         raise absence(contents, None)
     return GridFiles(contents, runs, stamp, workers)
+
+
+def _shorter_newest(parts: Sequence[Part]) -> Part | None:
+    """A file that the model is appending to is valid at every moment: only its length gives it away."""
+    *earlier, newest = sorted(parts, key=lambda part: np.nanmin(part.stamps.time))
+    counts = [part.storage.record_count for part in earlier]
+    regular = len(counts) > 1 and len(set(counts[-_REGULAR_FILES:])) == 1
+    return newest if regular and newest.storage.record_count < counts[-1] else None
+
+
+def _is_mid_month(time: np.datetime64) -> bool:
+    month = time.astype("M8[M]")
+    return bool(time - month == (month + 1) - time)
 
 
 def _as_concentrations(chosen: list[tuple[Source, Entry]], units: str | None) -> list[tuple[Source, Entry]]:

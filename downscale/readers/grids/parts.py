@@ -8,6 +8,7 @@ import numpy as np
 
 from downscale.data.arrays import DAY, Array
 from downscale.data.grid import Cells
+from downscale.data.limits import MAX_RECORDS
 from downscale.data.units import parse_units
 from downscale.errors import InputError
 from downscale.readers.grids.cf import Cf, Stamps
@@ -17,9 +18,6 @@ from downscale.readers.grids.families import recognise
 from downscale.readers.grids.levels import aloft, surface_index
 from downscale.readers.grids.packing import Packing
 from downscale.readers.grids.storage import FEW_CELLS, MAX_SLAB_VALUES, Storage
-
-MAX_RECORDS = 5_000_000
-"""In one file. Ten years of hourly runs, each of 48 hours, have 4.2 million."""
 
 # About a billionth of a ppb or of a µg/m³. WRF-Chem starts cold at 1e-16 ppm.
 _FLOORS = {
@@ -131,6 +129,9 @@ def _blank_ends(storage: Storage, variable: Variable, stamps: Stamps) -> Array:
         head = storage.count_blank(variable, stamped) if _starts_cold(storage, variable, stamped[:1]) else 0
     else:
         head = storage.count_blank(variable, stamped[: len(stamped) - tail])
+    unfinished = tail > 0 or np.isnat(stamps.time[-1])
+    if unfinished and tail < len(stamped) and storage.ends_in_zero(variable, stamped[-tail - 1]):
+        tail += 1  # the writing stopped within this record
     blank = np.zeros(len(stamps.time), bool)
     blank[stamped[:head]] = blank[stamped[len(stamped) - tail :]] = True
     return blank

@@ -81,6 +81,11 @@ class Storage:
                     return count
         return len(records)
 
+    def ends_in_zero(self, variable: Variable, record: int) -> bool:
+        """Whether the record's last cell is as an unwritten one would be."""
+        corner = self._window(np.array([self.cell_count - 1]))
+        return self.floor is not None and not self._slab(variable, np.array([record]), corner).any()
+
     def _void(self, variable: Variable, records: Array) -> Array:
         whole = self._window(None)
         return np.concatenate(

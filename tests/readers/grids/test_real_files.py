@@ -136,7 +136,14 @@ def test_files_without_the_concentration_say_why(folder, file, name, message):
 
 def test_cold_start_is_missing(folder):
     missing = np.isnan(values_of(select(folder / "wrfchem_24h_rio.nc")))
-    assert missing[:2].all() and not missing[2:].any()
+    assert missing[:9].all() and not missing[9:].any()
+
+
+def test_a_monthly_mean_does_not_pass_for_an_hour_unremarked(folder, caplog):
+    select(folder / "geoscf_opendap_v36.nc")
+    assert not caplog.text
+    select(folder / "geoschem_speciesconc_monthly.nc4")
+    assert "SpeciesConc_O3 looks like a month's mean" in caplog.text
 
 
 def test_daily_files(folder):
