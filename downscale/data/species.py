@@ -26,8 +26,9 @@ PARTICLES = ("pm1", "pm25", "pm10")
 _SPELLINGS = {
     "nox": r"(?:nitrogen oxides|nox)(?: expressed)? as (?:nitrogen dioxide|no2)|nitrogen oxides"
     r"|oxides of nitrogen|nox|42603",
-    "o3": r"g?o3|ozone?|44201",
-    "no2": r"no2|nitrogen ?dioxide|42602",
+    "o3": r"g?o3|ozon[eo]?|oz[oô]nio|44201",
+    "no2": r"no2|nitrogen ?dioxide|42602|stickstoffdioxid|dioxyde d azote|biossido di azoto"
+    r"|di[oó]xido de nitr[oó]geno",
     "no": r"no|nitric ?oxide|nitrogen ?monoxide|42601",
     "so2": r"so2|sul(?:ph|f)ur ?dioxide|42401",
     "co": r"co|carbon ?monoxide|42101",
@@ -50,7 +51,7 @@ _NAME = re.compile(
 _HARMLESS = (
     r"conc|cnc|concentrations?|speciesconc(?:vv)?|ij|s|surf|surface|srf|sfc|gas|vmr|mmr|value"
     r"|tot|total|dry|frm|gcc|rh\d\d|local|conditions|lc|stp"
-    r"|mass|mole|fraction|volume|mixing|ratio|of|in|air|ambient|aerosol|particles|particulate|matter"
+    r"|mass|mole|fraction|volume|mixing|ratio|of|in|air|ambient|aerosol|particles|particulate|matter|feinstaub"
     r"|hourly(?: measured)?|daily(?: measured)?|observed|obs|mean|avg|ave|average"
     r"|max|mda8|(?:1|8|24) ?(?:h|hr|hrmax|hour)|pp[mb]v?|[μum]g(?: ?m ?3)?|[μu]m"
 )

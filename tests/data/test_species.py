@@ -4,10 +4,10 @@ from downscale.data.species import MOLAR_MASSES, PARTICLES, pollutant
 
 SPELLINGS = {
     "o3": "O3|o3_conc|go3|OZONE|44201|SpeciesConcVV_O3|SpeciesConc_O3|SURF_ug_O3|SURF_ppb_O3|O3_8HRMAX"
-    "|O₃|sconco3"
+    "|O₃|sconco3|Ozono|Ozon (O₃)"
     "|O3 (µg/m³)|o3_ppb|O3_SRF|mole_fraction_of_ozone_in_air|Daily Max 8-hour Ozone Concentration| O3 ",
     "no2": "Nitrogen dioxide|sconcno2|IJ_AVG_S__NO2|Nitrogen dioxide (NO2)|42602|NO2 [ug m-3]"
-    "|mass_concentration_of_nitrogen_dioxide_in_air",
+    "|mass_concentration_of_nitrogen_dioxide_in_air|Dioxyde d'azote|Stickstoffdioxid",
     "no": "NO|no|Nitric oxide|Nitric oxide (NO)",
     "nox": "NOX|Nitrogen oxides as nitrogen dioxide|Oxides of nitrogen (NOx)|NOX as NO2",
     "so2": "Sulphur dioxide|Sulfur dioxide",
@@ -15,7 +15,8 @@ SPELLINGS = {
     "pm25": "PM25_TOT|PM2_5_DRY|PM<sub>2.5</sub> particulate matter (Hourly measured)|pm2p5_conc|PM2.5|PM 2,5"
     "|PM25_FRM|PM25_RH35_GCC|SURF_ug_PM25_rh50|88101|PM2.5 - Local Conditions|Daily Mean PM2.5 Concentration"
     "|mass_concentration_of_pm2p5_ambient_aerosol_particles_in_air",
-    "pm10": "pm10|PM10 Total 0-10um STP|SURF_ug_PM10_rh50|81102|PM<sub>10</sub> particulate matter",
+    "pm10": "pm10|Feinstaub (PM₁₀)|PM10 Total 0-10um STP|SURF_ug_PM10_rh50|81102"
+    "|PM<sub>10</sub> particulate matter",
     "pm1": "pm1|PM1.0",
 }
 

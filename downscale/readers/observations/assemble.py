@@ -23,6 +23,8 @@ from downscale.readers.observations.stations import SAME_PLACE_KM, Sites, place_
 
 log = logging.getLogger(__name__)
 
+_FEW_ROWS = 10
+
 
 @dataclass
 class Assembly:
@@ -128,7 +130,7 @@ class Assembly:
         return chosen
 
     def _check_repeats(self, rows: Rows, step: np.timedelta64) -> None:
-        """Refuse to average what are likely other stations or hours, whose column wasn't recognised."""
+        """Refuse to average other stations, hours or quantities whose column wasn't recognised."""
         unnamed = [one.station == UNNAMED and not (one.position or one.instrument) for one in self.series]
         if any(unnamed):
             kept = rows.take(self._of(np.array(unnamed), rows) & (rows.reason == 0))
@@ -143,6 +145,15 @@ class Assembly:
                 raise InputError(
                     f"{self.name}: stations have many values a day, but no column gives the time of day. "
                     "Call it 'hour'."
+                )
+        anonymous = np.array([one.anonymous for one in self.series], bool)
+        if anonymous.any():
+            fullest = np.argmax(np.bincount(rows.series, minlength=len(anonymous)) * anonymous)
+            kept = rows.take((rows.series == fullest) & (rows.reason == 0))
+            if len(kept.value) > _FEW_ROWS and _values_per_key(kept.stamp, kept.value) >= 1.5:
+                raise InputError(
+                    f"{self.name}: {self.series[fullest].station} has several values for each time. Call the "
+                    "column that tells them apart 'parameter' or, to have them averaged, 'instrument'."
                 )
 
     def _statistic(self, responds: Array) -> str | None:

@@ -62,7 +62,8 @@ def find_channels(columns: Columns, request: Request) -> tuple[list[Channel], li
         elif covariate and not channels[at].anonymous:
             responses[responses.index(channels[at])] = replace(channels[at], covariate=covariate)
     found = [] if any(channel.by_row for channel in responses) else [table.header[at] for at in free]
-    return [_with_details(channel, columns) for channel in responses], found
+    site = _site_in_name(table.name, request) if request.several_sites and not columns.station else ""
+    return [_with_details(channel, columns, site) for channel in responses], found
 
 
 def above_header(table: Table, role: str, column: int) -> str:
@@ -182,6 +183,18 @@ def _site_above(table: Table, at: int) -> str:
     return above_header(table, "station", at) or (clean(unlabelled[-1]) if unlabelled and from_uk_air else "")
 
 
+def _site_in_name(name: str, request: Request) -> str:
+    """The station of the station table that a file, archive member or sheet is named after."""
+    last = re.split(r"[/\\]| \(", name)[-1].removesuffix(")")
+    stem = last.partition(".")[0]
+    words = [word for word in re.split(r"[\s_-]+", stem) if not (word.isdigit() and len(word) < 5)]
+    for candidates in ([stem], words):  # a short number within a name is more likely a year or month
+        known = {word for word in candidates if station_key(word) in request.site_keys}
+        if len(known) == 1:
+            return known.pop()
+    return ""
+
+
 def _statistic(name: str, unit: str, american: bool) -> str | None:
     """The daily rule that a column's name gives."""
     name = name.lower()
@@ -192,7 +205,7 @@ def _statistic(name: str, unit: str, american: bool) -> str | None:
     return "mean" if "daily mean" in name else None
 
 
-def _with_details(channel: Channel, columns: Columns) -> Channel:
+def _with_details(channel: Channel, columns: Columns, site: str) -> Channel:
     """Add the unit, status and site that belong to the channel's column."""
     table, at = columns.table, channel.column
     name = table.header[at]
@@ -207,7 +220,7 @@ def _with_details(channel: Channel, columns: Columns) -> Channel:
         unit_column=unit_column,
         status_column=status,
         unit=unit.strip(" ()[]"),
-        station=channel.station or _site_above(table, at),
+        station=channel.station or _site_above(table, at) or site,
         latitude=above_header(table, "latitude", at),
         longitude=above_header(table, "longitude", at),
     )

@@ -1,18 +1,23 @@
 """Which column of a table plays which role, apart from the measurements themselves."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from downscale.data.species import pollutant
+from downscale.data.units import parse_units
 from downscale.errors import InputError, listing
 from downscale.readers.observations.dates import clock_seconds, is_date, parse_offset
-from downscale.readers.observations.layouts import ROLES, Layout, find_columns, key, recognise
+from downscale.readers.observations.identity import station_key
+from downscale.readers.observations.layouts import PLAIN, ROLES, Layout, find_columns, key, recognise
+from downscale.readers.observations.numbers import is_missing, is_number
 from downscale.readers.observations.table import Table
 
 _SINGLE_ROLES = (
     *("latitude", "longitude", "position", "utc_offset", "zone", "local_clock"),
     *("duration", "value", "unit", "flag", "status"),
 )
-_CLOCK_CELL = re.compile(r"\d{1,4}(?:[:.,h]\d+)*(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+][\d:]+))?", re.IGNORECASE)
+_CLOCK_CELL = re.compile(r"'?\d{1,4}(?:[:.,h]\d+)*(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+][\d:]+))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,16 +37,18 @@ class TimeColumns:
 class Columns:
     """The roles of a table's columns, under the layout that its header shows."""
 
-    def __init__(self, table: Table, timed: bool = True) -> None:
+    def __init__(self, table: Table, timed: bool = True, site_keys: Collection[str] = ()) -> None:
         self.table = table
         self.layout: Layout = recognise(table.header, table.sample)
+        self._by_content = _roles_by_content(table, site_keys) if timed and self.layout is PLAIN else {}
         self.single = {role: found[0] for role in _SINGLE_ROLES if (found := self.all(role))}
         self.time = self._time() if timed and not self.layout.sites_only else None
         self.station = self._station()
 
     def all(self, role: str) -> list[int]:
-        """The columns whose names fit a role, the likeliest first."""
-        return find_columns(self.table.header, self.layout.roles.get(role, ROLES.get(role, ())))
+        """The columns whose names fit a role, the likeliest first; else one whose cells do."""
+        named = find_columns(self.table.header, self.layout.roles.get(role, ROLES.get(role, ())))
+        return named or self._by_content.get(role, [])
 
     def taken(self) -> set[int]:
         """The columns that say where, when or how something was measured."""
@@ -123,6 +130,26 @@ class Columns:
         cells = self.table.column(at)[:5]
         is_day = self._holds_dates(at) or key(self.table.header[at]) == "day"
         return not is_day and any(_CLOCK_CELL.match(cell) for cell in cells)
+
+
+def _roles_by_content(table: Table, site_keys: Collection[str]) -> dict[str, list[int]]:
+    """Columns of pollutants, units or known stations under a heading that is not a usual one."""
+    named = find_columns(table.header, [pattern for patterns in ROLES.values() for pattern in patterns])
+    pollutants = sum(bool(pollutant(name)) for name in table.header)
+    roles: dict[str, list[int]] = {}
+    for at in (at for at in range(len(table.header)) if at not in named):
+        cells = table.column(at)
+        if not cells or is_number(cells[0]):
+            continue
+        words = {cell for cell in cells if not is_number(cell) and not is_missing(cell)}
+        # NO and CO are also Norway, Colorado and "no".
+        if not pollutants and {pollutant(word) for word in words} - {None, "no", "co"}:
+            roles.setdefault("parameter", [at])
+        elif pollutants < 2 and any(map(parse_units, words)):
+            roles.setdefault("unit", [at])
+        elif any(station_key(word) in site_keys for word in words):
+            roles.setdefault("station", [at])
+    return roles
 
 
 def _zone_label(name: str) -> str | None:

@@ -133,7 +133,7 @@ def clock_seconds(text: str) -> int | None:
 
 def join_clock(day: str, clock: str) -> str:
     """One text from a date and a time of day, which may be an hour, HHMM or a fraction of a day."""
-    day, clock = _MIDNIGHT.sub("", day.strip()), clock.strip()
+    day, clock = _MIDNIGHT.sub("", day.strip()), clock.strip().strip("'")
     if day.isdigit() and len(day) == 5 and (counted := _counted(day)):
         day = f"{counted.year}-{counted.month:02}-{counted.day:02}"
     if _DAY_FRACTION.fullmatch(clock):

@@ -38,6 +38,8 @@ def open_delimited(stream: IO[bytes], name: str) -> Table:
     if not any(line.strip(" \t\0") for line in lines):
         return Table(name, [], [])
     head = None if "\0\0" in lines[0] else find_head(lines)
+    if head is None and lines[0].rstrip("\0").isprintable() and not re.search(rb"[\r\n]", first):
+        return Table(name, [], [])  # cut off within its first line
     if head is None:
         raise InputError(
             f"{name}: no table was found; it starts with {quoted(lines[0])}. Expected a CSV, Parquet or xlsx "
@@ -99,12 +101,14 @@ class _Delimited(Table):
         last = rest.decode(errors="replace")
         if _FOOTER.fullmatch(last) and "\0" not in last:
             return
-        if self._is_whole(last, above[-(2**16) :], last_column_matters):
+        if not last.strip("\0"):
+            self.notes.append(f"{self.name}: it ends in unwritten bytes. Is it still being written?")
+        elif self._is_whole(last, above[-(2**16) :], last_column_matters):
             yield rest
         else:
             self.notes.append(
                 f"{self.name}, line {self._line}: the file ends in mid-line, as if cut off or still being "
-                f"written, so {quoted(last[-50:].strip(chr(0)))} is left out. If it is whole, add a line end."
+                f"written, so {quoted(last.strip(chr(0))[-50:])} is left out. If it is whole, add a line end."
             )
 
     def _is_whole(self, last: str, above: bytes, last_column_matters: bool) -> bool:

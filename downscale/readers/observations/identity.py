@@ -7,12 +7,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.errors import InputError
 
 UNNAMED = "station"
 """The ID of the one station of a table that names none."""
 
 _AQS_PARTS = re.compile(r"(\d\d?|CC)[-_. ](\d{1,3})[-_. ](\d{1,4})", re.ASCII)
 _AQS_WHOLE = re.compile(r"(?:840|124|001)?((?:\d\d|CC)\d{7})", re.ASCII)
+_ROUNDED = re.compile(r"\d(?:[.,]\d{1,5})?E\+\d\d", re.ASCII)
 _POINT = re.compile(r"(?:[A-Z]{2}/)?(SPO?[-_.].+)")
 _POINT_STATION = re.compile(
     r"SPO?[-_.](?:[A-Z]{2}_)?([A-Z]{2}[A-Z0-9]{5})_.+|SPO?[-_]([A-Z0-9]+)_\d+_\d+", re.ASCII
@@ -24,6 +26,15 @@ def clean(text: str) -> str:
     if text.startswith(' "') and text.endswith('"'):
         text = text[2:-1]
     return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff\u200b"))
+
+
+def check_id(text: str, where: str) -> None:
+    """Refuse a long number that a spreadsheet has rounded: several stations may now share it."""
+    if _ROUNDED.fullmatch(text):
+        raise InputError(
+            f"{where}: the station ID '{text}' has lost digits in a spreadsheet. Use the original file, "
+            "or import that column as text."
+        )
 
 
 def plain_id(parts: Sequence[str]) -> str:

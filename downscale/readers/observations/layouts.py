@@ -16,16 +16,18 @@ _WHEN = (
     r"(?:date|time|datetime|dateandtime|timestamp"
     r"|datum|zeit|datumzeit|fecha|fechahora|data|dataora|dateheure)"
 )
-_PLACE = r"(?:station|site|location|monitor|stn|stazione|estacion)"
+_PLACE = r"(?:station|site|location|monitor|stn|stazione|estacion|estacao|messstelle|stations)"
+_START = r"(?:start|begin|beginn|from|von|(?:de)?debut|inizio|(?:de)?inicio)"
+_END = r"(?:end|ending|to|ende|bis|(?:de)?fin|(?<=a)fine)"  # a bare "fine" may be particles
 
 ROLES: Mapping[str, tuple[str, ...]] = {
     "station": (
-        rf"{_PLACE}(?:id|code|no|nr|num|number)|(?:id|code){_PLACE}|aqsid|aqscode|stid|eoi(?:code)?",
-        r"station|stn|stazione|estacion|messstelle",
-        r"code",
+        rf"{_PLACE}(?:id|code|no|nr|num|number)|(?:id|code|codice|codigo){_PLACE}|aqsid|aqscode|stid|eoi(?:code)?",
+        r"station|stn|stazione|estacion|estacao|messstelle",
+        r"code|codice|codigo",
         rf"{_PLACE}(?:name)?",
         r"id",
-        r"name|sensor(?:id)?",
+        r"name|nom|nome|nombre|naam|sensor(?:id)?",
     ),
     "instrument": (r"poc|sensors?id|instrument(?:id)?|samplingpoint(?:id)?",),
     "latitude": (rf"{_PLACE}?(?:latitude|lat)(?:deg|degrees|dd|n|wgs84)?|breite|latitud|latitudine",),
@@ -39,8 +41,8 @@ ROLES: Mapping[str, tuple[str, ...]] = {
         rf"{_ZONE_WORD}(?:valid|obs|observation|sample|measurement)?{_WHEN}{_ZONE_WORD}",
         r"utc|gmt|day|dt",
     ),
-    "start": (rf"{_ZONE_WORD}{_WHEN}?(?:start|begin|from){_WHEN}?{_ZONE_WORD}",),
-    "end": (rf"{_ZONE_WORD}{_WHEN}?(?:end|ending|to){_WHEN}?{_ZONE_WORD}",),
+    "start": (rf"{_ZONE_WORD}{_WHEN}?{_START}{_WHEN}?{_ZONE_WORD}",),
+    "end": (rf"{_ZONE_WORD}{_WHEN}?{_END}{_WHEN}?{_ZONE_WORD}",),
     "clock": (
         rf"(?:start)?(?:hour|hr|hh|uhrzeit|stunde|hora|ora|heure)(?:beginning|ending|end)?{_ZONE_WORD}",
     ),
@@ -49,13 +51,18 @@ ROLES: Mapping[str, tuple[str, ...]] = {
     "day": (r"day|dd",),
     "minute": (r"minute",),
     "duration": (r"averagingtime|averagingperiod|aggtype|sampleduration",),
-    "parameter": (r"(?:parameter|pollutant|species|variable|component|param)(?:name|code)?",),
+    "parameter": (
+        r"(?:parameter|pollutant|species|variable|component|param)(?:name|code)?"
+        r"|polluant|schadstoff|komponente|inquinante|contaminante|poluente|parametro",
+    ),
     "value": (
         r"value|values|obs|observed|observation|conc|concentration|measurement|measured|obsvalue"
         r"|samplemeasurement|wert|messwert|valor|valore|valeur",
     ),
-    "unit": (r"units?|unitsofmeasure|unitofmeasurement|uom",),
-    "flag": (r"validity|valid|isvalid",),
+    "unit": (
+        r"units?|unitsofmeasure|unitofmeasurement|uom|einheit|unite(?:demesure)?|unita(?:dimisura)?|unidad(?:e|es)?",
+    ),
+    "flag": (r"validity|valid|isvalid|validite|validita|valido|gultig",),
     "status": (r"flag|status|qc|qcflag|quality",),
 }
 """For each role, the patterns of the columns that can play it, the likeliest first."""
@@ -94,7 +101,7 @@ class Layout:
     date_order: str | None = None
     daily: bool | None = None
     celsius: float = 20.0
-    invalid: str = r"-\d+(?:\.0)?|0(?:\.0)?|false|no?|f|invalid"
+    invalid: str = r"-\d+(?:\.0)?|0(?:\.0)?|false|falsch|faux|falso|no?|non|nein|f|invalid"
     """Pattern of a `flag` that rejects its row."""
     rejection: str = "flagged_invalid"
     codes: Mapping[str, str] = field(default_factory=dict)

@@ -68,6 +68,7 @@ def read_observations(
         statistic=statistic,
         expects_days=bool(hint == DAY),
         site_keys=sites.keys(),
+        several_sites=len(sites.positions) > 1,
     )
     names = [source_name(source) for source in sources]
     named = [
@@ -108,6 +109,12 @@ def _choose_variable(assembly: Assembly, allow_empty: bool) -> str:
         return candidates[0]
     covariates_alone = allow_empty and request.target and assembly.series
     if found and not covariates_alone:
+        held = sorted(filter(None, set(map(pollutant, found))))
+        if held and request.offered and not request.target:
+            raise InputError(
+                f"{assembly.name}: it holds {listing(held)}, but the grid has {listing(request.offered)}. "
+                "Give files of one pollutant."
+            )
         wanted = request.target or " or ".join(request.offered) or "pollutant"
         raise InputError(
             f"{assembly.name}: no {wanted} among {listing(found, 12)}. "

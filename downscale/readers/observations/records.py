@@ -132,7 +132,7 @@ def read_table(table: Table, request: Request, records: Records) -> None:
     if not table.sample:
         records.empty.append(table.name)
         return
-    columns = Columns(table)
+    columns = Columns(table, site_keys=request.site_keys)
     stamp_reader = StampReader(columns, request)
     series_reader = SeriesReader(columns, request, records.catalogue)
     channels, found = find_channels(columns, request)

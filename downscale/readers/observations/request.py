@@ -26,6 +26,8 @@ class Request:
     """The grid is daily."""
     site_keys: frozenset[str] = frozenset()
     """The `station_key` of each name in the station table."""
+    several_sites: bool = False
+    """The station table has more than one station, so a table without IDs can't be assumed to be its."""
     everything: bool = False
     """Read every quantity, to describe the table."""
 

@@ -12,7 +12,7 @@ from downscale.data.units import parse_units
 from downscale.readers.observations.channels import Channel
 from downscale.readers.observations.columns import Columns
 from downscale.readers.observations.dates import standard_offset
-from downscale.readers.observations.identity import UNNAMED, clean
+from downscale.readers.observations.identity import UNNAMED, check_id, clean
 from downscale.readers.observations.numbers import is_missing, parse_position
 from downscale.readers.observations.request import Request
 from downscale.readers.observations.table import Batch, Labels, group_rows
@@ -132,6 +132,7 @@ class SeriesReader:
         station = self._layout.make_id(cells["station"]) if cells["station"] else channel.station or UNNAMED
         if not station:
             return NO_STATION
+        check_id(station, f"{self._table.name}, line {line}")
         offsets = map(standard_offset, (*cells["utc_offset"], row[len(self._shared)], *cells["zone"]))
         series = Series(
             station,

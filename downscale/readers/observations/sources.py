@@ -56,6 +56,8 @@ def open_tables(source: Source, name: str) -> Iterator[Iterator[Table]]:
         return
     try:
         stream = source.open("rb")
+    except IsADirectoryError:
+        raise InputError(f"{name}: a folder. Name its files, as in '{Path(name) / '*.csv'}'.") from None
     except OSError as error:
         raise InputError(f"{name}: can't be read ({error.strerror}).") from error
     try:

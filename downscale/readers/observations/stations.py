@@ -12,7 +12,7 @@ from downscale.data.observations import Stations
 from downscale.errors import InputError, listing
 from downscale.readers.observations.columns import Columns
 from downscale.readers.observations.dates import standard_offset
-from downscale.readers.observations.identity import UNNAMED, clean, match_ids, station_key
+from downscale.readers.observations.identity import UNNAMED, check_id, clean, match_ids, station_key
 from downscale.readers.observations.numbers import parse_position
 from downscale.readers.observations.series import Series
 from downscale.readers.observations.sources import Source, open_tables, source_name
@@ -98,6 +98,7 @@ def add_sites(table: Table, sites: Sites) -> None:
             texts = row[single["latitude"]], row[single["longitude"]]
             if _NO_STATION.fullmatch(name) or texts[0] == table.header[single["latitude"]]:
                 continue
+            check_id(name, f"{table.name}, line {line}")
             count += 1
             try:
                 position = parse_position(*texts)

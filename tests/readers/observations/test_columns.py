@@ -27,7 +27,7 @@ def test_the_variable_is_named_shared_with_the_grid_or_the_only_one(read):
         ({}, "it holds no2, o3. Choose one with --variable"),
         ({"variable": "pm25"}, r"no pm25 among .*no2.*--obs-column"),
         ({"variable": "pm25", "covariates": ["temp"]}, "no pm25 among"),
-        ({"offered": ["so2"], "allow_empty": True}, "no so2 among"),
+        ({"offered": ["so2"], "allow_empty": True}, "it holds no2, o3, but the grid has so2"),
         ({"column": "tmep"}, r"no column 'tmep'"),
         ({"column": "no2", "variable": "o3"}, "holds no2, not o3"),
         ({"variable": "o3", "only": ["B"]}, r"none of the stations in --only \(B\) is among A"),

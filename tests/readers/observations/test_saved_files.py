@@ -140,8 +140,8 @@ def test_unusable_files_are_named(read, content, message):
 
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
-    for path in (tmp_path / "absent.csv", tmp_path):
-        with pytest.raises(InputError, match=f"{path.name}: can't be read"):
+    for path, message in ((tmp_path / "absent.csv", "can't be read"), (tmp_path, "a folder. Name its files")):
+        with pytest.raises(InputError, match=f"{path.name}: {message}"):
             read_observations([path])
 
 
