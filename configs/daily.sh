@@ -2,6 +2,7 @@
 # The daily job: refit once a week, then correct the newest run into forecast.csv and forecast_daily.csv.
 set -eu
 cd "$(dirname "$0")"
+exec >/dev/null  # cron then sends mail only for a warning or an error
 
 # A failed refit leaves the previous model in place, so the forecast still goes out.
 status=0

@@ -1,6 +1,7 @@
 """Failures that a user can mend. A message names the file, what was found and what to do."""
 
 from collections.abc import Iterable
+from os import PathLike
 
 
 class DownscaleError(Exception):
@@ -36,3 +37,8 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     """Join names for a message, cutting a long list short."""
     words = [str(name) for name in names]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
+
+
+def describe(sources: Iterable[object]) -> str:
+    """Name inputs in a message: paths, or objects from the Python API."""
+    return listing((s if isinstance(s, PathLike | str) else f"the {type(s).__name__}" for s in sources), 2)

@@ -103,7 +103,7 @@ def _invoke(command: str, config: str | None, **values: Any) -> None:
     if not options.quiet:
         for summary in outcome.summaries:
             show_summary(summary)
-        click.echo(f"Wrote {options.out}", err=True)
+        click.echo(f"Wrote {options.out}")
     if options.strict and outcome.flags:
         click.echo(f"Written, but with fallbacks (--strict): {flag_text(outcome.flags)}.", err=True)
         raise click.exceptions.Exit(_FALLBACKS_UNDER_STRICT)

@@ -70,7 +70,7 @@ def show_summary(summary: "Summary") -> None:
     for number, row in enumerate(zip(*columns, strict=True)):
         cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
         click.secho("  " + "  ".join(cells).rstrip(), bold=number == 0)
-    click.echo()
+    click.echo(nl=bool(columns))
 
 
 def _cells(values: list[Any]) -> list[str]:
@@ -95,7 +95,20 @@ def show_facts(facts: dict[str, Any]) -> None:
     click.secho(facts["file"], bold=True)
     width = max(map(len, shown))
     for name, value in shown.items():
-        if isinstance(value, dict):
-            value = [f"{key}: {item}" for key, item in value.items() if item not in ([], {})]
-        if value not in (None, []):
-            click.echo(f"  {name:{width}}  {listing(value, 30) if isinstance(value, list) else value}")
+        if text := _plain(value):
+            click.echo(f"  {name:{width}}  {text.removeprefix(facts['file'] + ': ')}")
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, dict):
+        parts = ((key, _plain(item), isinstance(item, dict)) for key, item in value.items())
+        return listing(
+            (f"{key} ({text})" if nested else f"{key}: {text}" for key, text, nested in parts if text), 30
+        )
+    if isinstance(value, list):
+        return listing(map(_plain, value), 30)
+    return (
+        {None: "", True: "yes", False: "no"}[value]
+        if value is None or isinstance(value, bool)
+        else str(value)
+    )

@@ -58,6 +58,22 @@ class FieldView:
         return values if self.factor == 1.0 else values * self.factor
 
 
+@dataclass(frozen=True)
+class CappedField:
+    """Another field with each record held at or below its entry of `caps`. A cap of NaN blanks the record."""
+
+    source: Field
+    caps: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape
+
+    def read(self, rows: Array, columns: Array | None = None) -> Array:
+        values = self.source.read(rows, columns)
+        return np.minimum(values, self.caps[rows, None].astype(values.dtype))
+
+
 def row_chunks(field: Field, rows: Array | None = None) -> Iterator[Array]:
     """Split `rows` (default: all) into pieces that are small enough to read at once."""
     rows = np.arange(field.shape[0]) if rows is None else rows

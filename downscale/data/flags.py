@@ -26,6 +26,8 @@ class Flag(IntFlag):
     """Less history was given than the method uses."""
     POOLED = 512
     """The station has little or no record of its own: it gets the fit shared by all stations."""
+    MISSING_COVARIATES = 1024
+    """A covariate is missing, or far outside its training range: similar training rows stand in for it."""
 
 
 def flag_text(bits: int) -> str:

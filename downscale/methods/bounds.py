@@ -1,18 +1,26 @@
-"""What the training period saw, so that a model far outside it can't give an absurd forecast."""
+"""What the training period saw, so that inputs far outside it can't give an absurd forecast."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.field import CappedField, Field, row_chunks
 from downscale.methods.contract import State, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 
+BROKEN = 150.0
+"""Model output this many times above or below its usual daily peak is no weather: a changed unit, say."""
+
 MODEL_REACH = 3.0
-"""The model is far too high at this multiple of its highest training value at the station."""
+"""The model is far too high at this multiple of its highest training value."""
 
 COLLAPSE = 0.2
 """It is far too low where its mean over the stations falls to this share of the lowest in training."""
+
+COVARIATE_REACH = 5.0
+"""A covariate is far off this many times its training range beyond either end."""
 
 HEADROOM = 2.0
 """No forecast exceeds this multiple of the station's highest observation, in training or recent history."""
@@ -20,8 +28,23 @@ HEADROOM = 2.0
 _OWN_RECORD = 20
 """With fewer observations than this, the station's highest says little: the network's counts instead."""
 
+_SURVEYED_VALUES = 25_000_000
+_ECHO_DAYS = 2
+"""For this long a model value that was held at its limit still weighs on forecasts that use the past."""
 
-def fit_bounds(inputs: Inputs) -> State:
+
+class Restrained(NamedTuple):
+    """Inputs that can be trusted, and where the given ones could not."""
+
+    inputs: Inputs
+    far: Array
+    """(records, stations) where the model lay far outside its training range."""
+    held: Array
+    """The same, where it was held at a limit."""
+
+
+def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
+    """The ranges of the training period, and its inputs without the records that are broken."""
     observed = inputs.observed
     own = np.isfinite(observed).sum(axis=0) >= _OWN_RECORD
     highest = np.fmax.reduce(observed, axis=0)
@@ -33,13 +56,35 @@ def fit_bounds(inputs: Inputs) -> State:
             "highest observation in training; the network's where the record is short",
         ),
     }
-    if inputs.local is not None:
-        local = inputs.local
-        state["model_min"] = Variable(("station",), np.fmin.reduce(local), "lowest model value in training")
-        state["model_max"] = Variable(("station",), np.fmax.reduce(local), "highest model value in training")
-        lowest = np.fmin.reduce(_mean(local, axis=1))
-        state["network_min"] = Variable((), np.asarray(lowest), "lowest mean of the model over the stations")
-    return state
+    if inputs.covariates is not None:
+        for end, reduce in ("min", np.fmin.reduce), ("max", np.fmax.reduce):
+            values = reduce(inputs.covariates, axis=(0, 1))
+            state[f"covariate_{end}"] = Variable(
+                ("covariate",), values, f"{end}imum of each covariate in training"
+            )
+    if inputs.local is None or inputs.field is None:
+        return state, inputs
+
+    peaks = _daily_peaks(inputs, _levels(inputs.local))
+    usual = np.median(peaks[np.isfinite(peaks)])
+    state["usual_peak"] = Variable((), np.asarray(usual), "median daily peak of the model at the stations")
+    inputs = _without(inputs, _broken(inputs, inputs.local, usual))
+    assert inputs.local is not None and inputs.field is not None
+    local, (records, cells) = inputs.local, inputs.field.shape
+    surveyed = np.unique(
+        np.linspace(0, records - 1, min(records, max(48, _SURVEYED_VALUES // cells))).astype(int)
+    )
+    top = np.fmax.reduce(np.append(_record_maxima(inputs.field, surveyed), np.fmax.reduce(local, axis=None)))
+    return state | {
+        "model_min": Variable(("station",), np.fmin.reduce(local), "lowest model value in training"),
+        "model_max": Variable(("station",), np.fmax.reduce(local), "highest model value in training"),
+        "network_min": Variable(
+            (), np.asarray(np.fmin.reduce(_mean(local, axis=1))), "lowest mean over the stations"
+        ),
+        "grid_max": Variable(
+            (), np.asarray(top), "highest value of any cell in training; sampled on a large grid"
+        ),
+    }, inputs
 
 
 def station_means(state: State) -> Array:
@@ -57,20 +102,57 @@ def usual_ceiling(state: State) -> Array:
     return HEADROOM * np.abs(highest_observed(state))
 
 
-def restrain_model(state: State, inputs: Inputs) -> tuple[Inputs, Array]:
-    """The inputs with the model's values at stations held within reach, and a mask of those far outside."""
+def restrain(state: State, inputs: Inputs, *, hold: bool) -> Restrained:
+    """Blank broken records and covariates. If `hold`, also keep the model at stations within reach."""
+    if inputs.covariates is not None:
+        low, high = state["covariate_min"].values, state["covariate_max"].values
+        reach = np.where(high > low, COVARIATE_REACH * (high - low), np.inf)
+        off = (inputs.covariates < low - reach) | (inputs.covariates > high + reach)
+        inputs = replace(inputs, covariates=np.where(off, np.nan, inputs.covariates)) if off.any() else inputs
     if inputs.local is None:
-        return inputs, np.zeros((len(inputs.time), inputs.stations), bool)
+        nowhere = np.zeros((len(inputs.time), inputs.stations), bool)
+        return Restrained(inputs, nowhere, nowhere)
+
+    known = np.isfinite(state["model_max"].values)
+    fitted = inputs.local if known.all() else inputs.local[:, known]
+    broken = _broken(inputs, fitted, float(state["usual_peak"].values))
+    floor = COLLAPSE * state["network_min"].values
+    collapsed = (_mean(fitted, axis=1) < floor) & (floor > 0)
+    inputs = _without(inputs, broken)
+    assert inputs.local is not None
     highest = _or_highest(state["model_max"].values)
     high = highest + (MODEL_REACH - 1) * np.abs(highest)
     low = np.fmin(state["model_min"].values, 0) - np.abs(highest)
-    far = (inputs.local > high) | (inputs.local < low)
-    restrained = replace(inputs, local=np.clip(inputs.local, low, high)) if far.any() else inputs
-    fitted = np.isfinite(state["model_max"].values)
-    floor = COLLAPSE * state["network_min"].values
-    if floor > 0:
-        far |= (_mean(inputs.local[:, fitted], axis=1) < floor)[:, None]
-    return restrained, far
+    held = (inputs.local > high) | (inputs.local < low)
+    if hold and held.any():
+        inputs = replace(inputs, local=np.clip(inputs.local, low, high))
+    return Restrained(inputs, held | (broken | collapsed)[:, None], held)
+
+
+def echoes(restrained: Restrained, samples: Samples) -> Array | bool:
+    """(samples, stations) whether the model was held at a limit shortly before the issue."""
+    if not restrained.held.any():
+        return False
+    inputs = restrained.inputs
+    rows = inputs.history_rows()
+    counts = np.cumsum(
+        np.vstack([np.zeros(inputs.stations), restrained.held[rows] & (rows >= 0)[:, None]]), axis=0
+    )
+    first = samples.issued - _ECHO_DAYS * inputs.steps_per_day
+    return counts[samples.issued.clip(0, len(rows))] > counts[first.clip(0, len(rows))]
+
+
+def without_plumes(state: State, inputs: Inputs, samples: Samples) -> tuple[Inputs, Array] | None:
+    """If a cell is far above all that training saw: the inputs with it capped, and a mask of samples."""
+    if inputs.field is None:
+        return None
+    rows, top = np.unique(samples.row), float(state["grid_max"].values)
+    rows = rows[_record_maxima(inputs.field, rows) > MODEL_REACH * abs(top)]
+    if not len(rows):
+        return None
+    caps = np.full(len(inputs.time), np.inf)
+    caps[rows] = top
+    return replace(inputs, field=CappedField(inputs.field, caps)), np.isin(samples.row, rows)
 
 
 def ceiling(state: State, inputs: Inputs, samples: Samples, values: Array) -> Array:
@@ -79,7 +161,7 @@ def ceiling(state: State, inputs: Inputs, samples: Samples, values: Array) -> Ar
     Recent observations raise it, so that a forecast can follow a real episode beyond all that training saw.
     """
     limit = usual_ceiling(state)
-    above = np.flatnonzero((values > limit).any(axis=1))
+    above = np.flatnonzero(((values > limit) | (values < -limit / 2)).any(axis=1))
     if not len(above):
         return limit
     limits = np.tile(limit, (len(samples), 1))
@@ -89,6 +171,40 @@ def ceiling(state: State, inputs: Inputs, samples: Samples, values: Array) -> Ar
         rows = (samples.issued == issued) & (samples.known == known)
         limits[rows] = np.fmax(limit, HEADROOM * np.fmax.reduce(recent, axis=0, initial=0))
     return limits
+
+
+def _levels(local: Array) -> Array:
+    """(records,) the model's median over the stations, which a plume over a few of them leaves alone."""
+    ordered = np.sort(local[:, :: max(1, local.shape[1] // 16)], axis=1)
+    middle = np.maximum(np.isfinite(ordered).sum(axis=1) - 1, 0) // 2
+    return ordered[np.arange(len(ordered)), middle]
+
+
+def _daily_peaks(inputs: Inputs, levels: Array) -> Array:
+    """(records,) the highest level of each record's day, within its run."""
+    new = np.diff(inputs.time // inputs.steps_per_day, prepend=-1) != 0
+    if inputs.run_issued is not None:
+        new[1:] |= np.diff(inputs.run_issued) != 0
+    return np.fmax.reduceat(levels, np.flatnonzero(new))[np.cumsum(new) - 1]
+
+
+def _broken(inputs: Inputs, local: Array, usual_peak: float) -> Array:
+    """(records,) Too low is judged by whole days, since a night may really have next to no ozone."""
+    if not usual_peak > 0:
+        return np.zeros(len(local), bool)
+    levels = _levels(local)
+    return (levels > usual_peak * BROKEN) | (_daily_peaks(inputs, levels) < usual_peak / BROKEN)
+
+
+def _without(inputs: Inputs, records: Array) -> Inputs:
+    if not records.any() or inputs.field is None or inputs.local is None:
+        return inputs
+    field = CappedField(inputs.field, np.where(records, np.nan, np.inf))
+    return replace(inputs, field=field, local=np.where(records[:, None], np.nan, inputs.local))
+
+
+def _record_maxima(field: Field, rows: Array) -> Array:
+    return np.concatenate([np.fmax.reduce(field.read(chunk), axis=1) for chunk in row_chunks(field, rows)])
 
 
 def _or_highest(values: Array) -> Array:

@@ -1,5 +1,6 @@
 """A method made safe to leave alone: fallbacks, bounds, a floor at zero, intervals and daily statistics."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,9 +12,14 @@ from downscale.data.flags import Flag
 from downscale.methods import bounds
 from downscale.methods.contract import Fit, Prediction, State, Tuning, Variable
 from downscale.methods.daily import fit_daily
-from downscale.methods.inputs import Inputs, Samples
+from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.methods.intervals import fit_intervals
 from downscale.methods.table import Choice, load
+
+log = logging.getLogger(__name__)
+
+_NOTICEABLE = 0.05
+"""A change of this share of the station's highest observation matters."""
 
 
 @dataclass(frozen=True)
@@ -24,28 +30,44 @@ class Forecaster:
     parts: dict[str, State]
     """`method`, `bounds` and `interval`; `fallback` and `daily` where they were fitted."""
 
-    def predict(self, inputs: Inputs, samples: Samples) -> Prediction:
-        """A value for every sample and station, flagged where it is not the method's own."""
-        method = load(self.name)
-        limits = self.parts["bounds"]
-        restrained, far = bounds.restrain_model(limits, inputs)
-        if not method.baseline:
-            inputs = restrained
+    def predict(self, inputs: Inputs, samples: Samples) -> tuple[Prediction, Inputs]:
+        """A value for every sample and station, flagged where it is not the method's own.
+
+        Also gives the inputs as far as they could be trusted, for intervals and daily statistics to use.
+        """
+        method, limits = load(self.name), self.parts["bounds"]
+        restrained = bounds.restrain(limits, inputs, hold=not method.baseline)
+        inputs = restrained.inputs
         values, flags = method.predict(self.parts["method"], inputs, samples)
-        flags = flags | _bits(far[samples.row], Flag.OUT_OF_RANGE)
-        if not method.baseline:
-            ceiling = bounds.ceiling(limits, inputs, samples, values)
-            wild = (values > 2 * ceiling) | (values < -ceiling / 2)
-            values, flags = np.where(wild, np.nan, values), flags | _bits(wild, Flag.OUT_OF_RANGE)
+        flags = flags | _bits(restrained.far[samples.row], Flag.OUT_OF_RANGE)
+        if method.baseline:
+            return _fall_back(Prediction(values, flags), None, inputs, samples, limits), inputs
+
+        values, far = self._without_plumes(values, inputs, samples)
+        ceiling = bounds.ceiling(limits, inputs, samples, values)
+        wild = (values > 2 * ceiling) | (values < -ceiling / 2)
+        values = np.where(wild, np.nan, values)
+        far = far | wild | bounds.echoes(restrained, samples)
+        flags |= _bits(far, Flag.OUT_OF_RANGE) | _lacking(inputs, samples)
 
         linear = None
         if "fallback" in self.parts and not np.isfinite(values).all():
             linear = load("linear").predict(self.parts["fallback"], _cell_only(inputs), samples).values
         values, flags = _fall_back(Prediction(values, flags), linear, inputs, samples, limits)
-        if not method.baseline:
-            ceiling = bounds.ceiling(limits, inputs, samples, values)
-            values, flags = np.fmin(values, ceiling), flags | _bits(values > ceiling, Flag.OUT_OF_RANGE)
-        return Prediction(values, flags)
+        ceiling = bounds.ceiling(limits, inputs, samples, values)
+        flags |= _bits(values > ceiling, Flag.OUT_OF_RANGE)
+        return Prediction(np.fmin(values, ceiling), flags), inputs
+
+    def _without_plumes(self, values: Array, inputs: Inputs, samples: Samples) -> tuple[Array, Array | bool]:
+        """Replace the values that a cell far above the training range has moved, and give a mask of them."""
+        limits = self.parts["bounds"]
+        found = bounds.without_plumes(limits, inputs, samples)
+        if found is None:
+            return values, False
+        capped, affected = found
+        calm = load(self.name).predict(self.parts["method"], capped, samples).values
+        moved = affected[:, None] & (np.abs(values - calm) > _NOTICEABLE * bounds.highest_observed(limits))
+        return np.where(moved, calm, values), moved
 
     def with_new_stations(self, count: int) -> "Forecaster":
         """The same forecaster for `count` more stations, of which it knows nothing."""
@@ -80,9 +102,15 @@ class Trainer:
     """
 
     def __init__(self, inputs: Inputs, tuning: Tuning, rules: Sequence[str], fixed_offset: bool) -> None:
-        self.inputs, self.tuning, self.rules, self.fixed_offset = inputs, tuning, rules, fixed_offset
+        self.tuning, self.rules, self.fixed_offset = tuning, rules, fixed_offset
         self.samples, self.routine = inputs.validation_samples()
-        self.limits = bounds.fit_bounds(inputs)
+        self.limits, self.inputs = bounds.fit_bounds(inputs)
+        if self.inputs.local is not inputs.local:
+            log.warning(
+                "Some model output is over %d times above or below its usual size, and is left out of the "
+                "training. Did its units change?",
+                bounds.BROKEN,
+            )
 
     @cached_property
     def linear(self) -> Fit:
@@ -126,6 +154,18 @@ class Trainer:
 
 def _cell_only(inputs: Inputs) -> Inputs:
     return replace(inputs, covariates=None, covariate_names=(), lags=())
+
+
+def _lacking(inputs: Inputs, samples: Samples) -> Array:
+    """Flags for the predictors that had to be filled in: covariates, and lags with no observation at all."""
+    flags = np.zeros((len(samples), inputs.stations), np.uint16)
+    if inputs.covariates is not None:
+        flags |= _bits(np.isnan(inputs.covariates.sum(axis=2))[samples.row], Flag.MISSING_COVARIATES)
+    if inputs.lags:
+        seen = np.cumsum(np.vstack([np.zeros(inputs.stations, bool), np.isfinite(inputs.observed)]), axis=0)
+        first = samples.issued - HISTORY_DAYS * inputs.steps_per_day
+        flags |= _bits(seen[samples.known.clip(0)] <= seen[first.clip(0)], Flag.NO_RECENT)
+    return flags
 
 
 def _bits(mask: Array, flag: Flag) -> Array:

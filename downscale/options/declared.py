@@ -85,7 +85,7 @@ class Options:
         (*_TRAIN, "pair", "pca"),
         "TIME",
         values.moment_or_now,
-        "Train on what lies before this time. In evaluate, the replay ends here.",
+        "Train on what lies before this time. In evaluate, the replay ends here if that is after the split.",
     )
     issued: datetime | None = _option(
         ("run", "predict"),

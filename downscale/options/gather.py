@@ -20,6 +20,8 @@ def gather(command: str, given: Mapping[str, Any]) -> Options:
         raise OptionError(f"{command} has no option '{name}'. {suggest(name, known)}")
 
     parsed = {}
+    if given.get("verbose"):
+        given.setdefault("quiet", False)
     if config is not None:
         path = Path(config)
         for name, value in read_config(path).items():
@@ -98,7 +100,9 @@ def _sources(item: Any, folder: Path, *, expand: bool, objects: bool) -> list[An
 
 
 def expand_glob(pattern: Path, folder: Path = Path()) -> list[Path]:
-    """The files that match `pattern`, sorted. A file with that very name is taken as it is."""
+    """The files that match `pattern` or are in it, sorted. A file of that very name is taken as it is."""
+    if os.path.isdir(folder / pattern):  # noqa: PTH112 (never raises)
+        return expand_glob(Path("*"), folder / pattern)
     if not glob.has_magic(str(pattern)) or os.path.lexists(folder / pattern):
         return [folder / pattern]
     matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)

@@ -8,11 +8,11 @@ from downscale.data.arrays import DAY, HOUR, Array
 from downscale.data.clock import floor_time
 from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.data.grid import Grid
-from downscale.errors import InputError
+from downscale.errors import InputError, describe
 from downscale.parallel import SERIAL, Workers
 from downscale.readers.observations import is_direction
 from downscale.workflows import resampling
-from downscale.workflows.sources import CovariateSource, describe
+from downscale.workflows.sources import CovariateSource
 
 
 def components(source: CovariateSource, values: Array) -> dict[str, Array]:

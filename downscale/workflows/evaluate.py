@@ -14,11 +14,12 @@ from downscale.parallel import Workers
 from downscale.verification import Scores, ranking
 from downscale.workflows.fit import choose_methods, warn_of_shifted_cycle
 from downscale.workflows.forecasting import warn_of_no_days
+from downscale.workflows.issuing import warn_of_unused_delay
 from downscale.workflows.outcome import Outcome, Summary, percent
-from downscale.workflows.pairing import coverage_text, pair
+from downscale.workflows.pairing import HISTORY, coverage_text, pair
 from downscale.workflows.replay import Replayed, replay
 from downscale.workflows.reporting import check_report_station, report_outcome
-from downscale.workflows.schedule import check_schedule
+from downscale.workflows.schedule import check_schedule, ends_training
 from downscale.workflows.sources import open_sources
 
 
@@ -29,7 +30,10 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
     check_schedule(options)
     sources = open_sources(options, workers)
     check_report_station(sources, options)
-    paired = pair(sources, options, workers, instant(options.since), instant(options.until))
+    warn_of_unused_delay(sources, options)
+    since = instant(options.since)
+    end = None if ends_training(options) else instant(options.until)
+    paired = pair(sources, options, workers, None if since is None else since - HISTORY, end)
     warn_of_shifted_cycle(paired.inputs, sources)
     replayed = replay(choices, paired, options, workers)
     if replayed is None or not np.isfinite(replayed.replay.observed).any():
@@ -41,8 +45,8 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
     result, scores = replayed.replay, replayed.scores
     tables = {
         "scores": partial(column_table, _labelled(scores.by_station, result)),
-        "scores_by_lead": partial(column_table, scores.by_lead),
-        "scores_by_hour": partial(column_table, scores.by_hour),
+        "scores_by_lead": partial(column_table, _labelled(scores.by_lead, result)),
+        "scores_by_hour": partial(column_table, _labelled(scores.by_hour, result)),
         "predictions": partial(predictions_table, result),
     }
     if result.daily and scores.daily:
@@ -93,7 +97,7 @@ def _errors(title: str, scores: Scores, reference: str) -> Summary:
         "bias": ranked["mb"],
         "r": ranked["r"],
         f"gain over {reference}": percent(ranked["gain"]),
-        "95% interval": np.array([f"{low} to {high}" if low else "" for low, high in limits]),
+        "95% interval": np.array([f"{low} to {high}" if low != high else "" for low, high in limits]),
         "coverage": percent(ranked["coverage"], ".0%"),
     }
     return Summary(f"{title}, on {ranked['n'][0]:,.0f} rows", columns)

@@ -11,7 +11,7 @@ from downscale.data.arrays import HOUR, Array
 from downscale.data.clock import instant
 from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
-from downscale.errors import OptionError, listing
+from downscale.errors import OptionError, describe, listing
 from downscale.methods.contract import Tuning
 from downscale.methods.forecaster import Trainer, Training
 from downscale.methods.inputs import Inputs
@@ -21,11 +21,12 @@ from downscale.options.declared import DAILY_RULES
 from downscale.outputs.model_file import Model, write_model
 from downscale.outputs.tables import coefficients_table, column_table
 from downscale.parallel import Workers
+from downscale.workflows.issuing import observations_end, training_end, warn_of_unused_delay
 from downscale.workflows.outcome import Outcome, Summary, percent
 from downscale.workflows.pairing import Paired, add_counts, no_pairs, pair
 from downscale.workflows.periods import Timeline
 from downscale.workflows.settings import daily_request, model_settings
-from downscale.workflows.sources import Sources, describe, open_sources
+from downscale.workflows.sources import Sources, open_sources
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,9 @@ class Fitted:
 def fit(options: Options, workers: Workers) -> Outcome:
     choice = single_method(options)
     sources = open_sources(options, workers)
-    return fit_outcome(fit_model(choice, sources, options, workers, instant(options.until)))
+    return fit_outcome(
+        fit_model(choice, sources, options, workers, training_end(sources, options, for_newest_run=False))
+    )
 
 
 def choose_methods(labels: Sequence[str], options: Options) -> list[Choice]:
@@ -53,9 +56,9 @@ def choose_methods(labels: Sequence[str], options: Options) -> list[Choice]:
     choices = [choose(label) for label in dict.fromkeys(labels or ["auto"])]
     for choice in choices:
         if choice.method.needs_grid and not options.grid:
-            raise OptionError(f"--method {choice.label} needs a grid. Name its files, or another method.")
+            raise OptionError(f"The method {choice.label} needs a grid. Name its files, or choose another.")
     if options.since and options.until and options.since >= options.until:
-        raise OptionError(f"--since {options.since} is not before --until {options.until}.")
+        raise OptionError(f"--since {options.since} is not before the end of training, {options.until}.")
     return choices
 
 
@@ -76,17 +79,19 @@ def fit_model(
     choice: Choice, sources: Sources, options: Options, workers: Workers, until: np.datetime64 | None
 ) -> Fitted:
     """Fit on what was known at `until`; by default on all steps up to the last observation."""
-    since, end = instant(options.since), sources.observations_end() if until is None else until
+    since, end = instant(options.since), observations_end(sources) if until is None else until
     paired = pair(sources, options, workers, since, end)
-    period = Timeline.of(paired).training(since, end if paired.run_time is None else until)
+    period = Timeline.of(paired).training(since, until)
     if period is None:
         raise no_pairs(sources, since, until)
     inputs, dropped = period
     warn_of_shifted_cycle(inputs, sources)
+    warn_of_unused_delay(sources, options)
     request = daily_request(options, paired, inputs.observed)
     log.info("Fitting %s at %d stations on %d records.", choice.label, inputs.stations, len(inputs.time))
     rules = _rules(paired, request.rule)
-    training = Trainer(inputs, tuning(options, workers), rules, request.fixed_offset).train(choice)
+    trainer = Trainer(inputs, tuning(options, workers), rules, request.fixed_offset)
+    inputs, training = trainer.inputs, trainer.train(choice)
 
     placement = paired.placement
     model = Model(
@@ -142,8 +147,8 @@ def fit_outcome(fitted: Fitted, baselines: Sequence[str] = ()) -> Outcome:
         "settings": np.array(result.settings, object),
         "n": _training_counts(inputs),
         "distance_km": model.distance_km.round(3),
-        "rmse_raw": errors.get("raw", np.full(inputs.stations, np.nan)),
-        "rmse_cv": errors[model.method],
+        "rmse_raw": errors.get("raw", np.full(inputs.stations, np.nan)).astype(np.float32),
+        "rmse_cv": errors[model.method].astype(np.float32),
         "flag": np.array([flag_text(int(bits)) for bits in result.flags], object),
         "units": np.full(inputs.stations, model.units, object),
         "dropped": sum(fitted.dropped.values(), np.zeros(inputs.stations, int)),
@@ -203,5 +208,6 @@ def _summary(model: Model, counts: Array, errors: dict[str, Array]) -> Summary:
         columns[f"gain over {reference}"] = percent(1 - table.mean(axis=1) / base.mean())
         columns["stations better"] = (table < base).sum(axis=1)
     units = f" in {model.units}" if model.units else ""
+    observed_weather = any(covariate["source"] != "grid" for covariate in model.settings["covariates"])
     title = f"Cross-validated error of {model.variable}{units}, mean of {scored.sum()} stations"
-    return Summary(title, columns)
+    return Summary(title + " (perfect weather: covariates were observed)" * observed_weather, columns)

@@ -31,6 +31,20 @@ class Labels:
     request: DailyRequest
 
 
+def make_forecast(
+    forecaster: Forecaster, inputs: Inputs, samples: Samples, issued: Array, labels: Labels
+) -> tuple[Forecast, Forecast | None]:
+    """The forecast of each sample, which is `issued` at those times, and that of the daily statistic."""
+    prediction, trusted = forecaster.predict(inputs, samples)
+    forecast, daily = label_prediction(forecaster, trusted, samples, issued, prediction, labels)
+    if trusted.local is inputs.local:
+        return forecast, daily
+    as_given = label_prediction(forecaster, inputs, samples, issued, prediction, labels)
+    return replace(forecast, raw=as_given[0].raw), daily and as_given[1] and replace(
+        daily, raw=as_given[1].raw
+    )
+
+
 def label_prediction(
     forecaster: Forecaster,
     inputs: Inputs,
@@ -39,7 +53,7 @@ def label_prediction(
     prediction: Prediction,
     labels: Labels,
 ) -> tuple[Forecast, Forecast | None]:
-    """The forecast of each sample, which is `issued` at those times, and that of the daily statistic."""
+    """Add intervals, probabilities, the daily statistic and labels to a prediction."""
     request, intervals = labels.request, forecaster.parts["interval"]
     lower, upper = predict_intervals(intervals, inputs, samples, prediction)
     forecast = Forecast(

@@ -7,9 +7,9 @@ import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.data.units import parse_units
-from downscale.errors import InputError, OptionError
+from downscale.errors import InputError, OptionError, describe
 from downscale.options import Options
-from downscale.workflows.sources import Sources, describe
+from downscale.workflows.sources import Sources
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +48,8 @@ def settle_units(sources: Sources, options: Options, fitted: Units | None = None
         return Units(grid or fitted.grid, sources.observations.units or fitted.observations, fitted.output)
     wanted = unit_option(options.units, "--units")
     observations = sources.observations.units or grid or ""
+    if grid and sources.observations.units is None:
+        log.info("The observations give no units, so they are taken to be in the grid's: %s.", grid)
     if wanted and not observations:
         raise InputError(
             f"{describe(sources.files)}: nothing gives the units, so they can't be converted to {wanted}. "

@@ -1,25 +1,25 @@
 """The inputs of a forecast, checked against what the model was fitted on."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import HOUR, Array
 from downscale.data.clock import length_of
 from downscale.data.grid import Grid
 from downscale.data.observations import Observations, Stations
 from downscale.data.species import pollutant
-from downscale.errors import InputError, OptionError, listing
+from downscale.errors import InputError, OptionError, describe, listing
 from downscale.options import Options
 from downscale.options.values import duration_text
 from downscale.outputs.model_file import Model
 from downscale.parallel import Workers
 from downscale.readers.grids import GridFiles
 from downscale.readers.observations import read_stations, select_stations
-from downscale.workflows.placing import Placement, place, warn_of_left_out
+from downscale.workflows.placing import Placement, at_stations, name_left_out, place
 from downscale.workflows.sources import (
     Sources,
-    describe,
     load_observations,
     open_grid_files,
     select_grid,
@@ -49,9 +49,15 @@ def open_for_model(model: Model, options: Options, workers: Workers) -> Sources:
             f"{describe(observations.files)}: holds daily values, but the model was fitted on hourly ones. "
             "Give hourly observations."
         )
-    sources = with_predictors(options, files, grid, observations)
+    sources = with_predictors(options, files, grid, observations, _place(model, observations, options))
     _check_covariates(model, sources)
     return replace(sources, step=model.step)
+
+
+def with_listed_stations(model: Model, sources: Sources, options: Options) -> Sources:
+    """The sources that `model` was fitted on, with the stations of `--stations` that have no rows."""
+    placement = _place(model, sources.observations, options)
+    return replace(sources, placement=placement, observations=at_stations(sources.observations, placement))
 
 
 def _model_grid(model: Model, files: GridFiles, options: Options) -> Grid:
@@ -83,6 +89,9 @@ def _model_grid(model: Model, files: GridFiles, options: Options) -> Grid:
             f"{where}: its time step is {found}, but the model was fitted on steps of {expected}. "
             "Fit again on these."
         )
+    lone_run = len(files.contents) == 1 and np.ptp(grid.time) <= model.settings.get("run_hours", -1) * HOUR
+    if lone_run and grid.reference is None and options.runs is None:  # alone, a run overlaps no other
+        grid = replace(grid, reference=np.full(len(grid.time), grid.time[0]))
     return replace(grid, step=model.grid_step if grid.step is None else grid.step)
 
 
@@ -95,10 +104,10 @@ def _check_covariates(model: Model, sources: Sources) -> None:
             )
 
 
-def place_for_model(model: Model, sources: Sources, options: Options) -> Placement:
+def _place(model: Model, observations: Observations, options: Options) -> Placement:
     """The model's stations, then the new ones of the observations and of `--stations`."""
     seen = set(model.stations.ids) | set(model.settings["left_out"])
-    offered = [sources.observations.stations]
+    offered = [observations.stations]
     if options.stations is not None and model.cells:
         offered.append(read_stations(options.stations))
     wanted = wanted_stations(options)
@@ -109,8 +118,7 @@ def place_for_model(model: Model, sources: Sources, options: Options) -> Placeme
             new &= select_stations(stations.ids, wanted)
         placed.append(place(stations.take(new), model.cells, options.day_offset))
         seen |= set(stations.ids)
-    if len(placed) > 1:
-        warn_of_left_out(placed[1])
+        name_left_out(placed[-1], logging.INFO)
 
     columns = zip(
         *((p.stations.ids, p.stations.latitude, p.stations.longitude, p.stations.utc_offset) for p in placed),

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from downscale.data.clock import instant
+from downscale.data.clock import instant, time_text
 from downscale.errors import OptionError
 from downscale.options import Options
 from downscale.outputs.tables import pairs_table
@@ -37,6 +37,8 @@ def pair(options: Options, workers: Workers) -> Outcome:
     facts = {
         "stations": both.any(axis=0).sum(),
         "pairs": both.sum(),
+        "from": time_text(paired.time[rows][both.any(axis=1)][0]),
+        "to": time_text(paired.time[rows][both.any(axis=1)][-1]),
         "mean observed": f"{observed[both].mean():.4g}",
         "mean of the model": f"{model[both].mean():.4g}",
     }
@@ -44,8 +46,11 @@ def pair(options: Options, workers: Workers) -> Outcome:
         if counts.any():
             facts[f"rows dropped: {reason}"] = counts.sum()
     units = paired.units.output
+    assumed = ". The observations give no units: if they differ, add --obs-units" * (
+        not sources.observations.units
+    )
     summary = Summary(
-        f"Paired {sources.variable}" + f" in {units}" * bool(units),
+        f"Paired {sources.variable}" + f" in {units}{assumed}" * bool(units),
         {
             "": np.array(list(facts), object),
             "value": np.array([str(value) for value in facts.values()], object),

@@ -11,7 +11,7 @@ from downscale.data.grid import Grid
 from downscale.data.observations import Observations
 from downscale.data.quality import screen
 from downscale.data.units import conversion_factor
-from downscale.errors import InputError, OptionError
+from downscale.errors import InputError, OptionError, describe
 from downscale.methods.daily import day_offsets
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Sites
 from downscale.options import Options
@@ -20,10 +20,11 @@ from downscale.parallel import Workers
 from downscale.verification.daily import daily_statistic
 from downscale.workflows import covariates, resampling
 from downscale.workflows.matching_units import Units, check_sizes, settle_units
-from downscale.workflows.placing import Placement, place, require_stations, solar_offset, warn_of_left_out
-from downscale.workflows.sources import Sources, celsius, describe
+from downscale.workflows.placing import Placement, solar_offset
+from downscale.workflows.sources import Sources, celsius
 
 HISTORY = HISTORY_DAYS * DAY
+_US_OZONE_DAY_ENDS = 7
 _SCREENING_MARGIN = 10 * DAY
 """Quality control looks this far back to tell a stuck sensor."""
 
@@ -33,7 +34,6 @@ class Paired:
     """Model and observations on one time axis, in the output's units, before quality control."""
 
     sources: Sources
-    placement: Placement
     units: Units
     inputs: Inputs
     run_time: Array | None
@@ -44,6 +44,10 @@ class Paired:
     """The rule behind daily values, where the inputs or the options say."""
     dropped: dict[str, Array]
     """Rows that each station lost before pairing, by reason."""
+
+    @property
+    def placement(self) -> Placement:
+        return self.sources.placement
 
     @property
     def time(self) -> Array:
@@ -57,26 +61,19 @@ def pair(
     workers: Workers,
     start: np.datetime64 | None,
     end: np.datetime64 | None,
-    placement: Placement | None = None,
     fitted_units: Units | None = None,
 ) -> Paired:
-    """Pair the records with `start` ≤ time < `end`. A forecast gives the stations and units of its model."""
-    grid, observations = sources.grid, sources.observations
-    if placement is None:
-        placement = place(observations.stations, grid.cells if grid else None, options.day_offset)
-        if grid:
-            require_stations(placement, observations.stations, grid, observations.files)
-        warn_of_left_out(placement)
+    """Pair the records with `start` ≤ time < `end`. A forecast gives the units of its model."""
+    grid, observations, placement = sources.grid, sources.observations, sources.placement
     units = settle_units(sources, options, fitted_units)
     step = sources.step or _common_step(sources)
     statistic = _statistic(sources, options) if step == DAY else None
-    observations = _at_stations(observations, placement)
     factor = conversion_factor(units.observations, units.output, sources.variable, celsius(options))
     observations = replace(observations, values=observations.values * factor, units=units.output or None)
     if observations.step < step:
         observations = _daily_observations(observations, statistic or "mean", placement, options)
 
-    lags = tuple(_steps(lag, step, "--lag") for lag in sources.lags)
+    lags = tuple(_steps(lag, step, "--lag ") for lag in sources.lags)
     if grid:
         factor = conversion_factor(units.grid, units.output, sources.variable, celsius(options))
         grid = _on_steps(grid, step, statistic or "mean", placement, options, start, end)
@@ -85,10 +82,7 @@ def pair(
     else:
         time = _table_times(sources, options.horizon, start, end)
     if not len(time):
-        advice = "choose other times" + (
-            ", or --runs no if the files are one time series" if grid and grid.reference is not None else ""
-        )
-        raise InputError(f"{coverage_text(sources)}. Nothing lies {period_text(start, end)}: {advice}.")
+        raise no_pairs(sources, start, end)
 
     earliest = time.min() - HISTORY - _SCREENING_MARGIN
     origin = floor_time(max(earliest, min(time.min(), observations.start)), DAY)
@@ -111,12 +105,22 @@ def pair(
     if grid and grid.reference is not None:
         run_time = grid.reference + span(options.issue_delay)
         inputs = replace(inputs, run_issued=-((origin - run_time) // step))
-        if step == DAY:  # runs are issued by the UTC clock, and a western day ends after midnight UTC
-            obs_delay = obs_delay + round(-60 * min(0, placement.day_offset.min())) * (HOUR // 60)
+    if step == DAY and (run_time is not None or sources.observations.step < DAY):
+        obs_delay = obs_delay + _overhang(statistic or "mean", placement, options)
     late = 0 * HOUR if run_time is None else ((origin - run_time) % step).max()
     inputs = replace(inputs, obs_delay=int(-(-(obs_delay + late) // step)))
     inputs = _with_covariates(inputs, sources, grid, observations, placement, workers)
-    return Paired(sources, placement, units, inputs, run_time, obs_delay, statistic, observations.dropped)
+    return Paired(sources, units, inputs, run_time, obs_delay, statistic, observations.dropped)
+
+
+def _overhang(rule: str, placement: Placement, options: Options) -> np.timedelta64:
+    """How long after midnight UTC the last station's day is complete.
+
+    It counts wherever issue times are by the UTC clock: with runs, or with hourly observations.
+    """
+    offsets = day_offsets(placement.sites, rule, options.day_offset is not None)
+    hours = _US_OZONE_DAY_ENDS * (rule == "mda8-us") - offsets.min()
+    return span(timedelta(hours=max(0.0, float(hours))))
 
 
 def _common_step(sources: Sources) -> np.timedelta64:
@@ -131,16 +135,17 @@ def _common_step(sources: Sources) -> np.timedelta64:
     return DAY if daily_grid else sources.observations.step
 
 
-def period_text(start: np.datetime64 | None, end: np.datetime64 | None) -> str:
-    limits = [f"{word} {time_text(t)}" for word, t in (("from", start), ("before", end)) if t is not None]
-    return " and ".join(limits) or "in a complete step"
-
-
 def no_pairs(sources: Sources, start: np.datetime64 | None, end: np.datetime64 | None) -> InputError:
-    within = "" if start is None and end is None else f" {period_text(start, end)}"
+    grid = sources.grid
+    limits = [f" {word} {time_text(t)}" for word, t in (("from", start), ("before", end)) if t is not None]
+    advice = "Give files that overlap, or other times."
+    if grid and grid.reference is not None and limits:
+        advice += " If the files are one time series and not forecast runs, add --runs no."
+    if grid and grid.step is not None and (grid.step >= DAY) != (sources.observations.step >= DAY):
+        hourly = "observations" if grid.step >= DAY else "model values"
+        advice += f" The pairs are daily, and a day needs 18 hours of {hourly}."
     return InputError(
-        f"{coverage_text(sources)}. No valid observation meets a model value{within}: "
-        "give files that overlap, or other times."
+        f"{coverage_text(sources)}. No valid observation meets a model value{' and'.join(limits)}. {advice}"
     )
 
 
@@ -170,31 +175,10 @@ def _steps(length: timedelta, step: np.timedelta64, flag: str) -> int:
     if span(length) % step or span(length) > HISTORY:
         unit = "days" if step == DAY else "hours"
         raise OptionError(
-            f"{flag} {duration_text(length)}: expected whole {unit}, as the data have, "
+            f"{flag}{duration_text(length)}: expected whole {unit}, as the data have, "
             f"up to {HISTORY_DAYS} days."
         )
     return int(span(length) // step)
-
-
-def _at_stations(observations: Observations, placement: Placement) -> Observations:
-    """The observations of the placed stations, in their order; blank for one that has no rows."""
-    position = {name: index for index, name in enumerate(observations.stations.ids)}
-    columns = np.array([position.get(name, -1) for name in placement.stations.ids], int)
-    if np.array_equal(columns, np.arange(len(position))):
-        return observations
-
-    def take(values: Array, blank: float) -> Array:
-        taken = np.full((*values.shape[:-1], len(columns)), blank, values.dtype)
-        taken[..., columns >= 0] = values[..., columns[columns >= 0]]
-        return taken
-
-    return replace(
-        observations,
-        stations=placement.stations,
-        values=take(observations.values, np.nan),
-        covariates={name: take(values, np.nan) for name, values in observations.covariates.items()},
-        dropped={reason: take(counts, 0) for reason, counts in observations.dropped.items()},
-    )
 
 
 def add_counts(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:

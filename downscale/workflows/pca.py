@@ -13,7 +13,7 @@ from downscale.data.arrays import Array
 from downscale.data.clock import instant
 from downscale.data.field import ArrayField, Field
 from downscale.data.units import conversion_factor, parse_units
-from downscale.errors import InputError, OptionError
+from downscale.errors import InputError, OptionError, describe
 from downscale.methods.knn import knn_fill
 from downscale.methods.pca import Pca, component_count, fit_pca, fit_pca_by_rule
 from downscale.options import Options
@@ -26,7 +26,7 @@ from downscale.workflows.matching_units import unit_option
 from downscale.workflows.outcome import Outcome, Summary, percent
 from downscale.workflows.pairing import pair
 from downscale.workflows.periods import Timeline
-from downscale.workflows.sources import celsius, describe, open_grid_files, open_sources, select_grid
+from downscale.workflows.sources import celsius, open_grid_files, open_sources, select_grid
 
 log = logging.getLogger(__name__)
 

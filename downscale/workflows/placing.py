@@ -1,17 +1,17 @@
 """Put stations on the grid and give each its local clock."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.data.geography import locate
 from downscale.data.grid import Cells, Grid
-from downscale.data.observations import Stations
-from downscale.errors import InputError, listing
+from downscale.data.observations import Observations, Stations
+from downscale.errors import InputError, describe, listing
 from downscale.methods.inputs import Sites
-from downscale.workflows.sources import describe
+from downscale.options import Options
 
 log = logging.getLogger(__name__)
 
@@ -49,25 +49,57 @@ def place(stations: Stations, cells: Cells | None, day_offset: float | None) -> 
     return Placement(kept, cell[inside], distance[inside], _day_offsets(kept, day_offset), left_out)
 
 
-def warn_of_left_out(placement: Placement) -> None:
+def at_stations(observations: Observations, placement: Placement) -> Observations:
+    """The observations of the placed stations, in their order; blank for one that has no rows."""
+    position = {name: index for index, name in enumerate(observations.stations.ids)}
+    columns = np.array([position.get(name, -1) for name in placement.stations.ids], int)
+    if np.array_equal(columns, np.arange(len(position))):
+        return observations
+
+    def take(values: Array, blank: float) -> Array:
+        taken = np.full((*values.shape[:-1], len(columns)), blank, values.dtype)
+        taken[..., columns >= 0] = values[..., columns[columns >= 0]]
+        return taken
+
+    return replace(
+        observations,
+        stations=placement.stations,
+        values=take(observations.values, np.nan),
+        covariates={name: take(values, np.nan) for name, values in observations.covariates.items()},
+        dropped={reason: take(counts, 0) for reason, counts in observations.dropped.items()},
+    )
+
+
+def place_all(observations: Observations, grid: Grid | None, options: Options) -> Placement:
+    """Place the stations that have observations, naming those left out. Stop if none is on the grid."""
+    stations = observations.stations
+    placement = place(stations, grid.cells if grid else None, options.day_offset)
+    if grid and not len(placement.stations):
+        raise InputError(f"{describe(observations.files)}: {_why_none(stations, grid, options)}")
+    name_left_out(placement, logging.WARNING)
+    return placement
+
+
+def name_left_out(placement: Placement, level: int) -> None:
+    total = len(placement.stations) + len(placement.left_out)
     for reason in sorted(set(placement.left_out.values())):
         names = [name for name, why in placement.left_out.items() if why == reason]
-        log.warning("Left out (%s): %s.", reason, listing(names, 20))
+        log.log(level, "Left out %d of %d stations (%s): %s.", len(names), total, reason, listing(names))
 
 
-def require_stations(placement: Placement, stations: Stations, grid: Grid, files: tuple[str, ...]) -> None:
-    """Stop if no station is on the grid."""
-    if len(placement.stations):
-        return
-    if "outside the grid" not in placement.left_out.values():
-        raise InputError(
-            f"{describe(files)}: no station has coordinates ({listing(stations.ids, 3)}). "
-            "Give them in a table with --stations FILE."
+def _why_none(stations: Stations, grid: Grid, options: Options) -> str:
+    if np.isfinite(stations.latitude + stations.longitude).any():
+        return (
+            f"every station is outside the grid. They lie at "
+            f"{_extent(stations.latitude, stations.longitude)}; "
+            f"{describe(grid.files)} covers {_extent(grid.cells.latitude, grid.cells.longitude)}. "
+            "Check for swapped latitude and longitude, or a lost minus sign."
         )
-    raise InputError(
-        f"{describe(files)}: every station is outside the grid. The stations lie at "
-        f"{_extent(stations.latitude, stations.longitude)}; {describe(grid.files)} covers "
-        f"{_extent(grid.cells.latitude, grid.cells.longitude)}. Check for swapped latitude and longitude."
+    if options.stations is None:
+        return "no station has coordinates. Give them in a table with --stations FILE."
+    return (
+        f"has no coordinates, and {describe([options.stations])} gives none for {listing(stations.ids, 3)}. "
+        "Add these IDs to that table."
     )
 
 

@@ -12,24 +12,23 @@ from downscale.data.clock import span, time_text
 from downscale.data.flags import flag_text
 from downscale.data.forecasts import Forecast
 from downscale.data.units import conversion_factor
-from downscale.errors import InputError, OptionError
+from downscale.errors import InputError, OptionError, describe
 from downscale.methods import bounds
 from downscale.options import Options
-from downscale.options.values import duration_text, now
 from downscale.outputs.model_file import Model, read_model
 from downscale.outputs.netcdf import write_forecast
 from downscale.outputs.swap import restore
 from downscale.outputs.tables import forecast_table
 from downscale.parallel import Workers
-from downscale.readers.grids import open_grids
-from downscale.workflows.forecasting import Labels, in_units, label_prediction, take_stations, warn_of_no_days
+from downscale.workflows.forecasting import Labels, in_units, make_forecast, take_stations, warn_of_no_days
+from downscale.workflows.issuing import issue_time, refuse_old_run
 from downscale.workflows.matching_units import Units, check_sizes, unit_option
-from downscale.workflows.model_inputs import open_for_model, place_for_model, requested
-from downscale.workflows.outcome import Outcome
+from downscale.workflows.model_inputs import open_for_model, requested
+from downscale.workflows.outcome import Outcome, Summary
 from downscale.workflows.pairing import HISTORY, pair
 from downscale.workflows.periods import Timeline
 from downscale.workflows.settings import daily_request, inherit
-from downscale.workflows.sources import Sources, celsius, describe, select_grid
+from downscale.workflows.sources import Sources, celsius
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ def predict(options: Options, workers: Workers) -> Outcome:
     issued = issue_time(sources, options)
     forecasts = forecast_ahead(model, sources, options, workers, issued)
     if forecasts is None:
-        raise InputError(f"{nothing_ahead(sources, issued)} Give a newer forecast, or an earlier --issued.")
+        raise InputError(f"{nothing_ahead(sources, options, issued)} Give other files, or another --issued.")
     if issued <= model.end:
         log.warning(
             "The model was trained on data up to %s, after this issue time (%s): these values overstate its "
@@ -65,39 +64,12 @@ def _open_model(source: object) -> Model:
     return read_model(source)
 
 
-def issue_time(sources: Sources, options: Options) -> np.datetime64:
-    """`--issued`; else when the newest run is out; else where observations end; else the first step."""
+def nothing_ahead(sources: Sources, options: Options, issued: np.datetime64) -> str:
     grid = sources.grid
-    if options.issued:
-        return np.datetime64(options.issued, "s")
-    if grid and grid.reference is not None:
-        return grid.reference.max() + span(options.issue_delay)
-    if (end := sources.observations_end()) is not None:
-        return end
-    return grid.time.min() if grid else sources.observations.start
-
-
-def refuse_old_run(sources: Sources, options: Options) -> None:
-    """Enforce `--max-age`. In a plain time series, the newest file's first step stands for its run."""
-    grid = sources.grid
-    if options.max_age is None:
-        return
-    if grid and grid.reference is None:
-        files = open_grids(options.grid, runs=True, stamp=options.grid_stamp)
-        grid = select_grid(files, grid.variable, options)
-    newest = grid.reference.max() if grid and grid.reference is not None else issue_time(sources, options)
-    age = np.datetime64(now(), "s") - newest
-    if age > span(options.max_age):
-        raise InputError(
-            f"{describe(options.grid or options.obs)}: the newest run starts at {time_text(newest)}, "
-            f"{age / HOUR:.0f} hours ago, and --max-age is {duration_text(options.max_age)}. "
-            "Has today's arrived?"
-        )
-
-
-def nothing_ahead(sources: Sources, issued: np.datetime64) -> str:
-    files = sources.grid.files if sources.grid else sources.observations.files
-    return f"{describe(files) or 'The data'}: no step lies at or after the issue time, {time_text(issued)}."
+    where = describe(grid.files if grid else sources.observations.files)
+    if grid and grid.reference is not None and issued < grid.reference.min() + span(options.issue_delay):
+        return f"{where}: no run is out by the issue time, {time_text(issued)}."
+    return f"{where}: no step lies at or after the issue time, {time_text(issued)}."
 
 
 def forecast_ahead(
@@ -111,10 +83,10 @@ def forecast_ahead(
         and sources.observations.start + len(sources.observations.values) * model.step + HISTORY < issued
     ):
         return None
-    placement = place_for_model(model, sources, options)
+    placement = sources.placement
     assumed = Units(model.settings["grid_units"], model.settings["obs_units"], model.units)
     end = issued + span(options.horizon) + 2 * DAY if options.horizon else None
-    paired = pair(sources, options, workers, issued - HISTORY - DAY, end, placement, assumed)
+    paired = pair(sources, options, workers, issued - HISTORY - DAY, end, assumed)
     timeline = Timeline.of(paired)
     issues = timeline.issue(issued, span(options.horizon) if options.horizon else None)
     if not len(issues):
@@ -131,8 +103,7 @@ def forecast_ahead(
 
     inputs, samples = timeline.for_forecasts().view(issues)
     labels = Labels(model.variable, model.units, placement.stations, request)
-    prediction = forecaster.predict(inputs, samples)
-    forecast, daily = label_prediction(forecaster, inputs, samples, issues.issued, prediction, labels)
+    forecast, daily = make_forecast(forecaster, inputs, samples, issues.issued, labels)
     shown = requested(placement.stations, options)
     factor = conversion_factor(model.units, units, model.variable, celsius(options))
     finished = [in_units(take_stations(part, shown), units, factor) for part in (forecast, daily) if part]
@@ -151,4 +122,8 @@ def forecast_outcome(forecasts: Forecasts, model: Model, sources: Sources) -> Ou
         log.warning("%d of %d values are flagged: %s.", flagged, forecast.flags.size, flag_text(flags))
     attributes = replace(model, units=forecast.units, files=sources.files).attributes
     writer = partial(write_forecast, forecast, attributes=attributes, daily=daily)
-    return Outcome(tables=dict(tables), files={"forecast.nc": writer}, flags=flags)
+    title = (
+        f"Forecast of {forecast.variable} at {len(forecast.stations)} stations, "
+        f"{time_text(forecast.time.min())} to {time_text(forecast.time.max())}"
+    )
+    return Outcome(dict(tables), {"forecast.nc": writer}, (Summary(title, {}),), flags)

@@ -18,7 +18,7 @@ from downscale.options import Options
 from downscale.parallel import Workers
 from downscale.verification import Scores, score_replay
 from downscale.workflows.fit import tuning
-from downscale.workflows.forecasting import Labels, joined, label_prediction, take_samples
+from downscale.workflows.forecasting import Labels, joined, make_forecast, take_samples
 from downscale.workflows.pairing import Paired, add_counts
 from downscale.workflows.periods import Timeline
 from downscale.workflows.schedule import Window, schedule
@@ -86,10 +86,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
         plan.horizon,
         options.no_recent,
     )
-    work = partial(_replay_window, task)
-    results = (
-        workers.map(work, plan.windows, "Replaying") if len(plan.windows) > 1 else map(work, plan.windows)
-    )
+    results = workers.map(partial(_replay_window, task), plan.windows, "Replaying", processes=True)
     done = [(window, piece) for window, piece in zip(plan.windows, results, strict=True) if piece]
     if not done:
         return None
@@ -158,10 +155,7 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
     forecasts, days, forecasters = [], [], []
     for choice in task.choices:
         forecaster = trainer.train(choice).forecaster
-        prediction = forecaster.predict(inputs, samples)
-        forecast, daily = label_prediction(
-            forecaster, inputs, samples, issues.issued, prediction, task.labels
-        )
+        forecast, daily = make_forecast(forecaster, inputs, samples, issues.issued, task.labels)
         forecasters.append(forecaster)
         forecasts.append(take_samples(forecast, within) if overhang else forecast)
         if daily:

@@ -7,7 +7,7 @@ import numpy as np
 
 from downscale.data.field import Field
 from downscale.data.forecasts import Forecast
-from downscale.errors import InputError, suggest
+from downscale.errors import InputError, describe, suggest
 from downscale.methods.pca import Pca, fit_pca
 from downscale.methods.table import load
 from downscale.options import Options
@@ -15,7 +15,7 @@ from downscale.parallel import Workers
 from downscale.workflows.outcome import Outcome
 from downscale.workflows.pairing import Paired
 from downscale.workflows.replay import Replayed
-from downscale.workflows.sources import Sources, celsius, describe
+from downscale.workflows.sources import Sources, celsius
 
 _COMPONENTS = 10
 _OVERVIEW_VALUES = 30_000_000

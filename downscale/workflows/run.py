@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR
-from downscale.data.clock import floor_time, instant, span
+from downscale.data.clock import floor_time
 from downscale.data.flags import Flag
 from downscale.errors import OptionError
 from downscale.methods.contract import Prediction
@@ -15,19 +15,19 @@ from downscale.options import Options
 from downscale.parallel import Workers
 from downscale.workflows.fit import Fitted, fit_model, fit_outcome, single_method
 from downscale.workflows.forecasting import Labels, label_prediction, latest, take_samples
+from downscale.workflows.issuing import issue_time, refuse_old_run, training_end
+from downscale.workflows.model_inputs import with_listed_stations
 from downscale.workflows.outcome import Outcome
 from downscale.workflows.predict import (
     Forecasts,
     forecast_ahead,
     forecast_outcome,
-    issue_time,
     nothing_ahead,
-    refuse_old_run,
 )
 from downscale.workflows.replay import baseline_names, replay
 from downscale.workflows.reporting import check_report_station, report_outcome
 from downscale.workflows.settings import daily_request
-from downscale.workflows.sources import Sources, open_sources
+from downscale.workflows.sources import open_sources
 
 log = logging.getLogger(__name__)
 
@@ -49,20 +49,28 @@ def run(options: Options, workers: Workers) -> Outcome:
     check_report_station(sources, options)
     refuse_old_run(sources, options)
     issued = issue_time(sources, options)
-    fitted = fit_model(choice, sources, options, workers, _training_end(sources, options, issued))
+    fitted = fit_model(choice, sources, options, workers, training_end(sources, options, for_newest_run=True))
 
-    forecasts = forecast_ahead(fitted.model, sources, options, workers, issued)
+    forecasts = forecast_ahead(
+        fitted.model, with_listed_stations(fitted.model, sources, options), options, workers, issued
+    )
     if forecasts is None:
-        log.warning("%s Writing the fitted period's out-of-fold values.", nothing_ahead(sources, issued))
+        log.warning(
+            "%s Writing the fitted period's out-of-fold values.", nothing_ahead(sources, options, issued)
+        )
     outcome = fit_outcome(fitted, baseline_names(options))
     outcome |= forecast_outcome(forecasts or _hindcast(fitted, options), fitted.model, sources)
     if options.no_report:
         return outcome
-    hour = int((issued - floor_time(issued, DAY)) // HOUR) if fitted.inputs.step < DAY else 0
+    hour = (
+        int((issued - floor_time(issued, DAY)) // HOUR)
+        if fitted.inputs.step < DAY and fitted.paired.run_time is None
+        else 0
+    )
     checked = replay(
         [choice],
         fitted.paired,
-        replace(options, issue_hour=hour, since=_replay_start(fitted) or options.since),
+        replace(options, issue_hour=hour, until=None, since=_replay_start(fitted) or options.since),
         workers,
     )
     if checked is None:
@@ -72,13 +80,6 @@ def run(options: Options, workers: Workers) -> Outcome:
     return outcome | report_outcome(
         checked, fitted.paired, options, workers, forecasts[0] if forecasts else None
     )
-
-
-def _training_end(sources: Sources, options: Options, issued: np.datetime64) -> np.datetime64 | None:
-    """`--until`; else the issue time, if any observation arrives after it; else no limit, as for `fit`."""
-    end = sources.observations_end()
-    arrives_later = end is not None and end + span(options.obs_delay) > issued
-    return instant(options.until) if options.until or not arrives_later else issued
 
 
 def _replay_start(fitted: Fitted) -> datetime | None:

@@ -10,7 +10,7 @@ from downscale.data.clock import floor_time, instant, length_of, span, time_text
 from downscale.errors import InputError, OptionError
 from downscale.options import Options
 from downscale.options.values import duration_text
-from downscale.workflows.pairing import Paired
+from downscale.workflows.pairing import Paired, no_pairs
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ def check_schedule(options: Options) -> None:
         )
 
 
+def ends_training(options: Options) -> bool:
+    """Whether `--until` ends the training period of one split. Otherwise it ends the whole replay."""
+    return bool(options.until and options.split and options.until <= options.split and not options.window)
+
+
 def schedule(paired: Paired, options: Options) -> Schedule:
     runs = None if paired.run_time is None else np.unique(paired.run_time)
     horizon = span(options.horizon) if options.horizon else (DAY if runs is None else None)
@@ -44,6 +49,10 @@ def schedule(paired: Paired, options: Options) -> Schedule:
     hour = (options.issue_hour or 0) * HOUR
     if paired.inputs.step == DAY and hour and runs is None:
         raise OptionError("--issue-hour: daily values are issued at the start of each day. Leave it out.")
+    if runs is not None and hour and options.window is None:
+        raise OptionError(
+            "--issue-hour: the files are runs, each issued by its own clock. Use --issue-delay."
+        )
     since, split = instant(options.since), instant(options.split)
     start, end = _record(paired, since)
 
@@ -55,8 +64,9 @@ def schedule(paired: Paired, options: Options) -> Schedule:
             else runs[runs >= split]
         )
         how = f"issued daily at {hour // HOUR:02d} UTC" if runs is None else "each run issued in turn"
-        protocol = f"Fitted from {_when(start)} until {_when(split)}; then {how}, {reach}."
-        return Schedule([Window(since, split, times)], horizon, protocol)
+        until = np.datetime64(options.until, "s") if ends_training(options) else split
+        protocol = f"Fitted from {_when(start)} until {_when(until)}; then {how}, {reach}."
+        return Schedule([Window(since, until, times)], horizon, protocol)
 
     length = span(options.window) if isinstance(options.window, timedelta) else None
     if split is None:
@@ -75,7 +85,10 @@ def schedule(paired: Paired, options: Options) -> Schedule:
         )
     whole = times if horizon is None else times[times + horizon <= paired.time.max() + paired.inputs.step]
     times = (whole if len(whole) else times[:1])[: options.windows]
-    windows = [Window(since if length is None else t - length, t, np.array([t])) for t in times]
+    windows = [
+        Window(since if length is None else max(t - length, since or t - length), t, np.array([t]))
+        for t in times
+    ]
     fitted = "all earlier data" if length is None else f"the last {_length(length)}"
     protocol = (
         f"{len(windows)} fits on {fitted}, {_length(step)} apart from {_when(split)}; "
@@ -104,6 +117,8 @@ def _record(paired: Paired, since: np.datetime64 | None) -> tuple[np.datetime64,
     observed = time[np.isfinite(paired.inputs.response).any(axis=1)]
     if since is not None:
         time, observed = time[time >= since], observed[observed >= since]
+    if not len(time):
+        raise no_pairs(paired.sources, since, None)
     if len(observed) and np.ptp(observed) < 0.9 * np.ptp(time):
         time = observed
     return time.min(), time.max() + step

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from downscale.data.arrays import DAY, Array
+from downscale.data.arrays import DAY, HOUR, Array
 from downscale.data.units import conversion_factor, parse_units
 from downscale.errors import InputError, OptionError
 from downscale.options import DECLARED, Options
@@ -29,6 +29,7 @@ _DEFAULTS_FOR_PREDICT = (
     "obs_stamp",
     "date_order",
     "grid_stamp",
+    "runs",
     "radius",
     "reference_temperature",
 )
@@ -82,7 +83,7 @@ def daily_request(
 
 def model_settings(options: Options, paired: Paired, request: DailyRequest) -> dict[str, Any]:
     """What the model file records of how it was made."""
-    sources = paired.sources
+    sources, grid = paired.sources, paired.sources.grid
     settings: dict[str, Any] = {name: getattr(options, name) for name in _DEFAULTS_FOR_PREDICT}
     settings |= {
         "threshold": request.threshold
@@ -90,6 +91,9 @@ def model_settings(options: Options, paired: Paired, request: DailyRequest) -> d
         "obs_statistic": paired.statistic,
         "reference_temperature": celsius(options),
         "cv": options.cv,
+        "run_hours": None
+        if grid is None or grid.reference is None
+        else float((grid.time - grid.reference).max() / HOUR),
         "obs_units": paired.units.observations,
         "grid_units": paired.units.grid,
         "only": bool(options.only),

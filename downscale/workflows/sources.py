@@ -12,13 +12,14 @@ from downscale.data.grid import Grid
 from downscale.data.observations import Observations
 from downscale.data.species import pollutant
 from downscale.data.units import parse_units
-from downscale.errors import InputError, OptionError, listing, suggest
+from downscale.errors import InputError, OptionError, describe, listing, suggest
 from downscale.options import Options
 from downscale.options.values import Covariate, duration_text
 from downscale.parallel import Workers
 from downscale.readers.grids import GridFiles, open_grids
 from downscale.readers.observations import read_observations
 from downscale.readers.text import read_text
+from downscale.workflows.placing import Placement, at_stations, place_all
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,9 @@ class Sources:
     """The inputs of one job. The grid's values have not been read yet."""
 
     grid: Grid | None
+    placement: Placement
     observations: Observations
+    """Those of the placed stations, in their order."""
     covariates: tuple[CovariateSource, ...]
     lags: tuple[timedelta, ...]
     step: np.timedelta64 | None = None
@@ -56,12 +59,6 @@ class Sources:
     @property
     def files(self) -> tuple[str, ...]:
         return (*(self.grid.files if self.grid else ()), *self.observations.files)
-
-    def observations_end(self) -> np.datetime64 | None:
-        """When the last step with a measured value ends."""
-        observations = self.observations
-        present = np.flatnonzero(np.isfinite(observations.values).any(axis=1))
-        return observations.start + (present[-1] + 1) * observations.step if len(present) else None
 
 
 def celsius(options: Options) -> float:
@@ -86,7 +83,7 @@ def open_sources(options: Options, workers: Workers) -> Sources:
     if files and grid is None:
         shared = observations.variable if observations.variable in files.pollutants else None
         grid = select_grid(files, shared, options)
-    return with_predictors(options, files, grid, observations)
+    return with_predictors(options, files, grid, observations, place_all(observations, grid, options))
 
 
 def open_grid_files(options: Options, workers: Workers) -> GridFiles | None:
@@ -160,7 +157,11 @@ def wanted_stations(options: Options) -> list[str] | None:
 
 
 def with_predictors(
-    options: Options, files: GridFiles | None, grid: Grid | None, observations: Observations
+    options: Options,
+    files: GridFiles | None,
+    grid: Grid | None,
+    observations: Observations,
+    placement: Placement,
 ) -> Sources:
     """Find each `--covariate`. A grid variable wins over a column of the same name: it is a true forecast."""
     response = grid.variable if grid else observations.variable
@@ -189,7 +190,9 @@ def with_predictors(
             found.setdefault((name.lower(), covariate.lag), source)
         for name in columns:
             found.setdefault((name.lower(), covariate.lag), CovariateSource(name, covariate.lag, None))
-    return Sources(grid, observations, tuple(found.values()), tuple(sorted(lags)))
+    return Sources(
+        grid, placement, at_stations(observations, placement), tuple(found.values()), tuple(sorted(lags))
+    )
 
 
 def _matches(covariate: Covariate, names: list[str]) -> list[str]:
@@ -201,9 +204,3 @@ def _matches(covariate: Covariate, names: list[str]) -> list[str]:
 
 def _same(name: str, other: str) -> bool:
     return (pollutant(name) or name.lower()) == (pollutant(other) or other.lower())
-
-
-def describe(sources: tuple[object, ...]) -> str:
-    """Name inputs in a message."""
-    names = [str(s) if isinstance(s, Path | str) else f"the {type(s).__name__}" for s in sources]
-    return listing(names, 2)

@@ -64,7 +64,7 @@ def test_an_output_never_replaces_an_input(files):
         (["--variable", "no2"], 1, "no2"),
         (["--method", "pls"], 2, "`evaluate` compares several"),
         (["--since", "yesterday"], 2, "--since is 'yesterday'"),
-        (["--since", "2025-01-01"], 2, "is not before --until"),
+        (["--since", "2025-01-01"], 2, "is not before the end of training"),
         (["--until", "2024-06-05"], 2, "given twice"),
         (["--units", "furlongs"], 2, "not a concentration"),
         (["--lag", "90min"], 2, "whole hours"),

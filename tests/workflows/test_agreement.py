@@ -108,3 +108,23 @@ def test_one_stations_gaps_cost_no_other_anything():
     whole, holed = (downscale.run(WORLD.grid, obs, **options).forecast for obs in (WORLD.obs, gappy))
     others = whole.station != "A"
     np.testing.assert_allclose(holed.forecast[others], whole.forecast[others], rtol=1e-9)
+
+
+@pytest.mark.parametrize(("hours", "runs"), [(72, None), (24, True)])
+def test_fit_and_predict_treat_the_newest_run_as_run_does(tmp_path, hours, runs):
+    files, obs = WORLD.write_runs(tmp_path, range(12), hours), WORLD.before(day(11, 12))
+    options = {"method": "pcr", "issue_delay": "6h", "runs": runs}
+    expected = downscale.run(files, obs, no_report=True, **options).forecast
+    model = downscale.fit(files, obs, **options)
+    pd.testing.assert_frame_equal(downscale.predict(files, obs, model=model).forecast, expected)
+    alone = downscale.predict(files[-1], obs, model=model).forecast
+    pd.testing.assert_frame_equal(
+        alone[["issued", "time", "forecast"]], expected[["issued", "time", "forecast"]]
+    )
+
+
+def test_since_and_until_mean_the_same_training_in_evaluate():
+    options = {"method": "kalman", "since": day(4), "until": day(10), "no_report": True}
+    replayed = downscale.evaluate(WORLD.grid, WORLD.obs, split=day(11), **options).predictions
+    forecast = downscale.run(WORLD.grid, WORLD.obs, issued=day(11), horizon="1d", **options).forecast
+    assert_same_issue(replayed[replayed.method == "kalman"], forecast)

@@ -113,3 +113,34 @@ def test_dropped_rows_are_counted_by_reason():
     counts = diagnostics.filter(like="dropped_").iloc[0]
     assert sorted(counts[counts > 0]) == [2, 100]
     assert list(diagnostics.dropped) == [102, 0, 0, 0] and diagnostics.n[0] == 14 * 24 - 102
+
+
+@pytest.mark.parametrize("method", ["auto", "pcr"])
+def test_a_day_in_other_units_does_not_ruin_the_fit(method, caplog):
+    grid = WORLD.grid.copy(deep=True)
+    grid.o3[120:144] *= 1000
+    clean, broken = (downscale.fit(g, WORLD.obs, method=method).diagnostics for g in (WORLD.grid, grid))
+    np.testing.assert_allclose(broken.rmse_cv, clean.rmse_cv, rtol=0.2)
+    assert "left out of the training" in caplog.text
+
+
+@pytest.mark.parametrize("method", ["auto", "linear"])
+@pytest.mark.parametrize("later", [np.nan, 295])
+def test_a_missing_or_absurd_covariate_is_flagged_and_widens_the_interval(method, later):
+    obs = WORLD.obs.assign(temp=np.random.default_rng(0).normal(20, 4, len(WORLD.obs)))
+    obs["o3"] += 4 * (obs.temp - 20) + 20
+    truth = obs[obs.time >= day(12)].assign(time=lambda rows: rows.time.dt.tz_localize("UTC"))
+    obs.loc[obs.time >= day(12), "temp"] = later
+    result = downscale.run(WORLD.grid, obs, method=method, covariate="temp", until=day(12), no_report=True)
+    rows = result.forecast.merge(truth, on=["station", "time"])
+    assert rows.flag.str.contains("missing_covariates").all()
+    assert rows.o3.between(rows.lower, rows.upper).mean() > 0.8
+
+
+def test_unusable_rows_do_not_move_the_issue_time():
+    late = WORLD.obs[WORLD.obs.time == day(13, 5)].head(2)
+    late = late.assign(station=["A", "FAR"], latitude=[45.02, 60], longitude=8.97, o3=[5000, 50])
+    result = downscale.run(
+        WORLD.grid, pd.concat([WORLD.before(day(12)), late]), method="linear", no_report=True
+    )
+    assert set(result.forecast.issued) == {day(12).tz_localize("UTC")}

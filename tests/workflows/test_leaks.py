@@ -84,3 +84,14 @@ def test_history_reaches_back_thirty_days_and_no_further():
 def test_training_past_the_issue_time_is_refused():
     with pytest.raises(downscale.DownscaleError, match=r"--until .* is after --issued"):
         downscale.run(WORLD.grid, WORLD.obs, issued=day(9), until=day(10))
+
+
+@pytest.mark.parametrize("rule", ["mean", "mda8-us"])
+def test_a_local_day_is_unknown_until_its_last_hour_has_ended(rule):
+    world = make_world(40)
+    grid = world.grid.resample(time="1D").mean(keep_attrs=True)
+    options = {"obs_statistic": rule, "day_offset": -8, "no_report": True}
+    for issued in day(36), day(36, 9):
+        honest = downscale.run(grid, world.obs, issued=issued, **options).forecast
+        changed = downscale.run(grid, tampered(world.obs, issued), issued=issued, **options).forecast
+        pd.testing.assert_frame_equal(changed, honest, check_exact=True)

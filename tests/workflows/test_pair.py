@@ -65,7 +65,7 @@ def test_unlabelled_observations_of_another_size_are_refused():
 def test_a_station_outside_the_grid_is_left_out_and_named(caplog):
     far = WORLD.obs.assign(latitude=WORLD.obs.latitude.where(WORLD.obs.station != "C", 52.0))
     assert set(downscale.pair(WORLD.grid, far).pairs.station) == {"A", "B", "D"}
-    assert "outside the grid): C" in caplog.text
+    assert "1 of 4 stations (outside the grid): C" in caplog.text
 
 
 def test_swapped_coordinates_are_named():

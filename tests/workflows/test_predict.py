@@ -115,7 +115,7 @@ def test_only_chooses_what_is_written_and_changes_no_value(models):
 def test_an_old_run_is_refused(models, tmp_path):
     for grid in WORLD.write_runs(tmp_path, [20, 21]), WORLD.write(tmp_path)[0]:
         with pytest.raises(DownscaleError, match=r"newest run starts at 2024-06.*--max-age is 1d"):
-            forecast(models["pcr"], grid, max_age="24h")
+            forecast(models["pcr"], grid, max_age="24h", issued=None)
 
 
 def test_a_threshold_takes_a_unit_and_an_implausible_one_is_refused(models):
@@ -129,3 +129,39 @@ def test_a_threshold_takes_a_unit_and_an_implausible_one_is_refused(models):
     assert (chance(60) >= chance(90)).all() and chance(60).mean() > chance(90).mean()
     with pytest.raises(DownscaleError, match=r"--threshold 0.07 is taken as ug m-3"):
         chance(0.07)
+
+
+@pytest.mark.parametrize("method", ["auto", "pcr"])
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_a_broken_day_of_history_counts_as_missing(models, method, factor):
+    def days(grid):
+        options = {"model": models[method], "issued": day(23), "daily": "max"}
+        return downscale.predict(grid, WORLD.obs, **options).forecast_daily[["forecast", "lower", "upper"]]
+
+    broken, absent = (changed(lambda values, by=by: values * by, (0, 24)) for by in (factor, np.nan))
+    pd.testing.assert_frame_equal(days(broken), days(absent))
+    np.testing.assert_allclose(days(broken), days(WORLD.grid), rtol=0.15)
+
+
+def test_a_plume_in_yesterdays_model_is_flagged_today(models):
+    result = forecast(models["auto"], changed(lambda values: values * 20, (10, 14), (1, 2)), issued=day(23))
+    assert set(result.station[result.flag.str.contains("out_of_range")]) == {"B"}
+
+
+def test_raw_is_the_models_own_value_even_where_it_is_distrusted(models):
+    grid = changed(lambda values: values * 1000, (0, 1))
+    assert forecast(models["pcr"], grid).raw[0] == pytest.approx(float(grid.o3[22 * 24, 0, 0]))
+
+
+def test_observations_that_ended_long_ago_are_flagged(models):
+    later = WORLD.grid.assign_coords(time=WORLD.grid.time + pd.Timedelta(days=90))
+    result = forecast(models["auto"], later, issued=None)
+    assert len(result) == 4 * 24 * 24 and result.forecast.between(20, 110).all()
+
+
+def test_the_age_is_that_of_the_run_in_use(models, tmp_path):
+    runs = WORLD.write_runs(tmp_path, [20, 21])
+    options = {"issued": day(21, 5), "max_age": "20h"}
+    assert len(forecast(models["pcr"], runs, **options))
+    with pytest.raises(DownscaleError, match="starts at 2024-06-21T00:00:00Z, 29 hours before"):
+        forecast(models["pcr"], runs, issue_delay="6h", **options)

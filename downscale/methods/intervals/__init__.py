@@ -16,6 +16,7 @@ _LEAST_WIDENING = {  # ascending: of several flags the last counts
     Flag.POOLED: 1.1,
     Flag.MISSING_CELLS: 1.1,
     Flag.NO_RECENT: 1.1,
+    Flag.MISSING_COVARIATES: 1.2,
     Flag.FALLBACK_LINEAR: 1.2,
     Flag.FALLBACK_RAW: 1.3,
     Flag.FALLBACK_MEAN: 1.3,
@@ -81,7 +82,7 @@ def flagged_scale(spread: Spread, cases: Cases, flags: Array, stand_ins: Array) 
     least, floor = np.ones((2, len(bits)))
     for flag, factor in _LEAST_WIDENING.items():
         least[bits & flag.value > 0] = factor
-    floor[bits & Flag.FALLBACK_RAW.value > 0] = stand_ins[0]
+    floor[bits & (Flag.FALLBACK_RAW | Flag.MISSING_COVARIATES).value > 0] = stand_ins[0]
     floor[bits & Flag.FALLBACK_MEAN.value > 0] = stand_ins[1]
     # Without fresh observations a forecast is no better than one made long before.
     to_longest = spread.lead_factor[-1] / np.interp(cases.lead_hours, LEAD_HOURS, spread.lead_factor)
