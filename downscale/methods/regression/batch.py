@@ -114,7 +114,7 @@ def _centre_nearby(values: Array) -> tuple[Array, Array, Array]:
     """Centred (stations, cells, rows) values, their means, and the (stations, rows) that can be used."""
     centred, mean = _centre(values)
     known = np.isfinite(values)
-    valid = known.any(axis=1)
+    valid = np.logical_or.reduce(known, axis=1)
     whole = known == (valid[:, None] & known.any(axis=2, keepdims=True))
     for station in np.flatnonzero(~whole.all(axis=(1, 2))):
         cleaned = clean(values[station].T)

@@ -76,7 +76,7 @@ def clean(values: Array) -> Shared:
         cells_known = known.sum(axis=1)
         valid = 2 * cells_known > np.median(cells_known[cells_known > 0] if known.any() else 0)
         usable = (known[valid].sum(axis=0) >= (1 - _FEW) * valid.sum()) & valid.any()
-        complete = known[:, usable].all(axis=1)
+        complete = known[:, usable].sum(axis=1) == usable.sum()
         if (complete & valid).sum() >= (1 - _FEW) * valid.sum():
             valid = complete & usable.any()
         known &= valid[:, None]

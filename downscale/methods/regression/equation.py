@@ -89,7 +89,7 @@ def _from_named(
     values = named.select(named.read(inputs, rows), inputs, lag_set)
     filled = named.fill(values, named.select(state["donors"].values, inputs, lag_set), len(columns))
     weights = state["named_weight"].values[:, lag_set, columns]
-    blind = np.isnan(values).all(axis=-1).T & (inputs.local is None)
+    blind = (np.isfinite(values).sum(axis=-1).T == 0) & (inputs.local is None)
     return np.einsum("srk,sk->rs", np.nan_to_num(filled), weights), blind
 
 

@@ -118,7 +118,7 @@ class _Training:
             return []
         if self.tuning.leave_one_out:
             return [(self.step_edges, stations)]
-        common = block_edges(self.time, present[stations].any(axis=0))
+        common = block_edges(self.time, np.logical_or.reduce(present[stations]))
         counts = np.add.reduceat(present[stations], common[:-1], axis=1, dtype=int)
         layouts: dict[tuple[int, ...], list[int]] = {}
         for station, lopsided in zip(stations, 2 * counts.max(axis=1) > counts.sum(axis=1), strict=True):

@@ -66,7 +66,7 @@ def fill(values: Array, donors: Array, count: int) -> Array:
     """
     filled = values[..., :count].copy()
     wanted = np.isnan(filled) & ~np.isnan(donors[..., :count]).all(axis=1, keepdims=True)
-    gaps = wanted.any(axis=-1)
+    gaps = wanted.sum(axis=-1) > 0
     for station in np.flatnonzero(gaps.any(axis=1)):
         rows = gaps[station]
         filled[station, rows] = knn_fill(values[station, rows], donors[station])[:, :count]
