@@ -28,6 +28,10 @@ STATION_PENALTIES = np.array([30.0, 300, 3000])
 
 _TRAINING_VALUES = (30_000, 150_000)
 _TRAINING_SHARE = 0.15
+"""Each range of leads is fitted on this share of the values, within those limits: more adds no skill."""
+
+_TRAINING_TRUST = 0.7
+_GUESS_DISCOUNT = 0.45
 _DOUBT_DAYS = 400
 _HUBER = 1.2
 _VARIANCE_VALUES = 10
@@ -43,10 +47,15 @@ def trust(samples: Samples, time: Array, history: History, day: int) -> Array:
     """(samples, stations) the weight of the fit with observations against the fit that needs none.
 
     It falls from one to zero as the newest observation ages from the longest fitted lead to the whole window.
+    Where the model's past had to be guessed, it is discounted after the first hours.
     """
-    newest = history.newest[np.maximum(samples.known - 1, 0)]
-    age_days = (time[:, None] - newest) / day
+    last = np.maximum(samples.known - 1, 0)
+    newest = history.newest[last]
+    age_days = np.maximum(time[:, None] - newest, 0) / day
     weight = np.clip((WINDOW_DAYS - age_days) / (WINDOW_DAYS - LONGEST_LEAD_DAYS), 0, 1) ** 2
+    guessed = history.guessed["day" if day > 1 else "latest"][last]
+    if guessed.any():
+        weight *= 1 - _GUESS_DISCOUNT * guessed * (1 - 0.5 ** (4 * age_days))
     return weight * ((newest >= 0) & (samples.known > 0)[:, None])
 
 
@@ -106,7 +115,7 @@ def fit_correction(
     error = scores[time] - terms.values.site[samples.row]
     usable = np.isfinite(error) & ~terms.values.missing[samples.row]
     if history is not None:
-        usable &= trust(samples, time, history, terms.day) > 0.5
+        usable &= trust(samples, time, history, terms.day) > _TRAINING_TRUST
     design[-1] = or_else(error, 0)
     design *= usable.astype(design.dtype)
 
