@@ -80,7 +80,8 @@ class GridFiles:
         located = self.workers.map(partial(locate, concentration=is_pollutant), chosen, label="Placing grids")
         variable = (entry.pollutant if is_pollutant else None) or entry.name
         parts = _on_one_grid(located)
-        timeline = arrange_records(without_spin_up(parts, variable), self.runs, self.stamp)
+        settled = without_spin_up(parts, variable)
+        timeline = arrange_records(settled, self.runs, self.stamp)
         common_units, shares = _in_one_unit(parts, variable, celsius)
         records = timeline.records
         if records["blank"].all():
@@ -90,6 +91,7 @@ class GridFiles:
             )
         _refuse_rivals(timeline, shares)
         self._warn(parts, timeline)
+        _warn_of_spin_up(parts, settled)
         return Grid(
             variable=variable,
             units=common_units,
@@ -158,6 +160,16 @@ def open_grids(
     if not any(file.entries for file in contents):
         raise absence(contents, None)
     return GridFiles(contents, runs, stamp, workers)
+
+
+def _warn_of_spin_up(parts: Sequence[Part], settled: Sequence[Part]) -> None:
+    cut = [new for old, new in zip(parts, settled, strict=True) if new.blank.sum() > old.blank.sum()]
+    if cut:
+        logger.warning(
+            "%s: ozone is still near zero after a cold start, so %d records count as missing.",
+            listing((part.label for part in cut), 3),
+            sum(part.blank.sum() for part in cut),
+        )
 
 
 def _shorter_newest(parts: Sequence[Part]) -> Part | None:

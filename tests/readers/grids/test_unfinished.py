@@ -19,12 +19,13 @@ def missing(grid):
 
 
 @pytest.mark.parametrize("frames", [1, 2, 6])
-def test_ozone_is_missing_until_it_has_filled_the_domain(tmp_path, frames):
+def test_ozone_is_missing_until_it_has_filled_the_domain(tmp_path, caplog, frames):
     paths = [
         write(tmp_path / str(9 - at), wrf(range(at, at + frames), cold_start()[at : at + frames]))
         for at in range(0, 6, frames)
     ]
     assert missing(select(*paths)) == [True, True, True, False, False, False]
+    assert "still near zero after a cold start" in caplog.text
 
 
 def test_spin_up_is_found_where_the_first_record_yields_to_the_previous_file(tmp_path):
