@@ -29,7 +29,7 @@ def connect(address: str, local: Workers) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError:
-        raise DownscaleError("--scheduler needs Dask: pip install 'downscale[cluster]'.") from None
+        raise DownscaleError("--scheduler needs Dask: pip install distributed.") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

@@ -1,7 +1,7 @@
 """Rebuild the coasts and borders of the report's maps. The sources are credited beside the result.
 
-npm install --prefix /tmp/atlas world-atlas@2.0.2 us-atlas@3.0.1
-python -m downscale.outputs.report.make_outlines /tmp/atlas/node_modules
+npm install --prefix atlas world-atlas@2.0.2 us-atlas@3.0.1
+python -m downscale.outputs.report.make_outlines atlas/node_modules
 """
 
 import json
