@@ -25,15 +25,15 @@ def inverse_cholesky(gram: Array) -> Array:
     return inverse
 
 
-def nested_least_squares(gram: Array, cross: Array) -> tuple[Array, Array]:
-    """Regress on the first 1, 2, ..., m columns, given their (..., m, m) `gram` and (..., m) `cross`.
+def nested_least_squares(gram: Array, cross: Array, counts: Array) -> tuple[Array, Array]:
+    """Regress on each of `counts` leading columns, given their (..., m, m) `gram` and (..., m) `cross`.
 
-    Returns (..., m, m) coefficients with a row for each fit, and a (..., m) mask of the columns in use.
+    Returns (..., counts, m) coefficients, and a (..., m) mask of the columns in use.
     """
     inverse = inverse_cholesky(gram)
     used = np.einsum("...ii->...i", inverse) > 0
     inverse *= inverse @ cross[..., None]
-    return np.tri(gram.shape[-1]) @ inverse, used
+    return (np.arange(gram.shape[-1]) < counts[:, None]).astype(float) @ inverse, used
 
 
 def component_counts(fixed: int | None, most: int) -> Array:
@@ -43,14 +43,15 @@ def component_counts(fixed: int | None, most: int) -> Array:
 
 def component_path(fits: Array, used: Array, counts: Array, coefficients: Array, **settings: Any) -> Path:
     """Label the (problems, candidates, m) `fits` to the scores with how many of them each really uses."""
-    active = used[:, None] & (np.arange(used.shape[-1]) < counts[:, None])
-    return Path(coefficients, {"components": active.sum(-1), **settings}, np.where(active, fits, np.nan))
+    within = np.arange(used.shape[-1]) < counts[:, None]
+    components = np.where(used[:, None] & within, fits, np.nan)
+    in_use = used.cumsum(axis=1)[:, within.sum(axis=1) - 1]
+    return Path(coefficients, {"components": in_use, **settings}, components)
 
 
 def regress_on(directions: Array, products: Array, c: Array, counts: Array, **settings: Any) -> Path:
     """Fit on the first `counts` of the (problems, m, predictors) `directions`; `products` is S times them."""
-    fits, used = nested_least_squares(products @ directions.mT, dot(directions, c[:, None]))
-    fits = fits[:, np.minimum(counts, used.shape[-1]) - 1]
+    fits, used = nested_least_squares(products @ directions.mT, dot(directions, c[:, None]), counts)
     return component_path(fits, used, counts, fits @ directions, **settings)
 
 

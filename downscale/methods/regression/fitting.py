@@ -39,7 +39,7 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
     settings = {"standardize": bool(named.names(inputs)), **settings}
     order = np.argsort(inputs.time, kind="stable")
     training = _Training(regression, inputs, settings, tuning, order)
-    results = _Results(inputs, order)
+    results = _Results(inputs)
     for stations, cells in cell_groups(regression, inputs, order, settings, tuning):
         results.expect(stations, cells)
         for lag_set in range(len(inputs.lags) + 1):
@@ -50,7 +50,8 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
     state = results.state()
     if training.named.shape[-1]:
         state |= equation.variables(donors=training.named[:, training.donor])
-    held_out = results.held_out[named.unknown_lags(inputs, samples), samples.row]
+    by_row = np.ascontiguousarray(results.held_out.mT)
+    held_out = by_row[named.unknown_lags(inputs, samples), np.argsort(order)[samples.row]]
     terms, estimates = results.terms(state)
     return Fit(state, held_out, results.settings, terms, estimates, np.zeros(inputs.stations, np.uint16))
 
@@ -120,11 +121,11 @@ class _Training:
             return [(self.step_edges, stations)]
         common = block_edges(self.time, np.logical_or.reduce(present[stations]))
         counts = np.add.reduceat(present[stations], common[:-1], axis=1, dtype=int)
-        layouts: dict[tuple[int, ...], list[int]] = {}
-        for station, lopsided in zip(stations, 2 * counts.max(axis=1) > counts.sum(axis=1), strict=True):
-            edges = block_edges(self.time, present[station]) if lopsided else common
-            layouts.setdefault(tuple(edges.tolist()), []).append(station)
-        return [(np.array(edges), np.array(group)) for edges, group in layouts.items()]
+        lopsided = 2 * counts.max(axis=1) > counts.sum(axis=1)
+        layouts = {tuple(common.tolist()): stations[~lopsided].tolist()}
+        for station in stations[lopsided]:
+            layouts.setdefault(tuple(block_edges(self.time, present[station]).tolist()), []).append(station)
+        return [(np.array(edges), np.array(group)) for edges, group in layouts.items() if group]
 
     def _batch_size(self, width: int, own: int, exact: bool) -> int:
         """How many stations to solve together, for `width` predictors of which `own` are not shared."""
@@ -137,7 +138,10 @@ class _Training:
             )
         folds = 1 if self.tuning.leave_one_out else BLOCKS + 1
         if exact:
-            return max(1, _BATCH_VALUES // (folds * width * min(width, rows) + rows * (own + 8)))
+            held = width * min(width, rows)
+            if self.regression.work is not None:  # A method that takes few products never forms S.
+                held = min(held, int(self.regression.work(rows, width, self.settings)) // rows)
+            return max(1, _BATCH_VALUES // (folds * (held + rows) + rows * (own + 2)))
         # Products with a wide shared matrix run at full speed only for many vectors at once.
         return max(1, _WIDE_BATCH_VALUES // (folds * (width * KRYLOV_STEPS + 4 * rows) + 4 * rows * own))
 
@@ -147,7 +151,6 @@ class _Results:
     """The batches' fits, side by side. A station that was not fitted keeps its NaN."""
 
     inputs: Inputs
-    order: Array
     cells: Shared | Nearby | None = None
     components: dict[int, Array] = field(default_factory=dict)
 
@@ -159,7 +162,7 @@ class _Results:
         self.weight = np.zeros((stations, sets, 0))
         self.neighbour = np.zeros((stations, 0), np.int32)
         self.from_mean_cells = np.zeros(stations)
-        self.held_out = np.full((sets, len(self.order), stations), np.nan)
+        self.held_out = np.full((sets, stations, len(self.inputs.time)), np.nan)
         self.settings = [""] * stations
 
     def expect(self, stations: Array, cells: Shared | Nearby | None) -> None:
@@ -179,7 +182,7 @@ class _Results:
         self.named_weight[stations[:, None], lag_set, named.columns_of(self.inputs, lag_set)] = tuned.weights[
             :, split:
         ]
-        self.held_out[lag_set][np.ix_(self.order, stations)] = tuned.held_out.T
+        self.held_out[lag_set, stations] = tuned.held_out
         if lag_set == 0:
             self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
             for station, label, components in zip(stations, tuned.settings, tuned.components, strict=True):

@@ -1,5 +1,7 @@
 """Least squares on the cell that holds the station, and on its covariates and lags."""
 
+import numpy as np
+
 from downscale.methods.contract import Settings
 from downscale.methods.regression.directions import nested_least_squares
 from downscale.methods.regression.fitting import method
@@ -8,8 +10,8 @@ from downscale.methods.regression.regression import Regression
 
 
 def solve(problems: Problems, settings: Settings) -> Path:
-    fits, _ = nested_least_squares(problems.gram, problems.c)
-    return Path(fits[:, -1:], {})
+    fits, _ = nested_least_squares(problems.gram, problems.c, np.array([problems.width]))
+    return Path(fits, {})
 
 
 METHOD = method(Regression("linear", solve, work=None, standardized=True), {})

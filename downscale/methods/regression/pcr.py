@@ -42,13 +42,13 @@ def solve(problems: Problems, settings: Settings) -> Path:
     fixed = settings.get("components")
     counts = component_counts(scores if isinstance(fixed, str | float) else fixed, MOST_COMPONENTS)
     gram, c = problems.gram, problems.c
-    if kept:
+    if kept:  # Covariates and lags go first, so that every fit has them.
         gram, c = np.roll(gram, kept, axis=(1, 2)), np.roll(c, kept, axis=1)
-    fits, used = nested_least_squares(gram, c)
-    fits = np.roll(fits[:, kept + np.minimum(counts, scores) - 1], -kept, axis=-1)
-    return component_path(
-        fits[..., :scores] * problems.unscale[:, None, :scores], used[:, kept:], counts, fits
-    )
+    fits, used = nested_least_squares(gram, c, kept + counts)
+    if kept:
+        fits = np.roll(fits, -kept, axis=-1)
+    estimates = fits[..., :scores] * problems.unscale[:, None, :scores]
+    return component_path(estimates, used[:, kept:], counts, fits)
 
 
 def work(rows: int, width: int, settings: Settings) -> float:

@@ -147,10 +147,10 @@ class Problems:
     def gram(self) -> Array:
         """(problems, predictors, predictors) S itself."""
         gram = self.folds.combine(self.design.block_grams(self.present, list(self.folds.blocks)))
-        gram -= (self.mean * self.count[:, None])[:, :, None] * self.mean[:, None]
+        work = np.einsum("bi,bj->bij", self.mean * self.count[:, None], self.mean)
+        gram -= work
         scale = self.unscale * np.sqrt(self._per_freedom)[:, None]
-        gram *= scale[:, :, None]
-        gram *= scale[:, None]
+        gram *= np.einsum("bi,bj->bij", scale, scale, out=work)
         return gram
 
     def operator(self, products: int) -> Operator:
