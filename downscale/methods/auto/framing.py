@@ -20,14 +20,14 @@ from downscale.parallel import SERIAL
 POWERS = ((0.5, 0.25), (1.0, 1.0), (0.5, 0.5), (0.25, 0.0))
 """For the observations and for the model. The first stands unless another is clearly better."""
 
-COMPONENTS = 12
+COMPONENTS = 16
 
 _CLEAR_GAIN, _CHANCE_DAYS = 0.01, 1.5
 """A gain is clear above this share plus what chance gives: so many days over the record's length."""
 
 _SAMPLE_VALUES, _SAMPLE_RECORDS = 4_000_000, (200, 1000)
 _PILOT_VALUES, _PILOT_STATIONS = 12_000, 40
-_PILOT_PENALTY = np.array([30.0])
+_PILOT_PENALTY = np.array([(30, 60)])
 
 
 def fit_frame(inputs: Inputs, blocks: Blocks, settings: Settings) -> Frame:

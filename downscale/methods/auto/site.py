@@ -23,8 +23,11 @@ CELL_TERMS = ["cell", *(f"cell_x{column:+d}_y{row:+d}" for column, row in OFFSET
 POOLED_PENALTIES = np.array([1e-5, 1e-3, 1e-2, 1e-1])
 """As shares of the number of training values."""
 
-STATION_PENALTIES = np.array([0.1, 3, 30, 300])
-"""In days: a station's record of this length counts as much as the pooled fit."""
+STATION_PENALTIES = np.array([(10, 0.5), (2, 10), (30, 240), (300, 2400)])
+"""In days: a station's record of this length counts as much as the pooled fit.
+
+The second of each pair is for the cells around it, whose weights differ only where plumes are astray.
+"""
 
 _CELL_PRIOR, _PRIOR_DAYS = 0.7, 2.0
 """With next to no record, the station is taken to follow its cell with this slope."""
@@ -149,10 +152,13 @@ def fit_site(
     prior = [_CELL_PRIOR * (name == "cell") for name in terms.names]
     pooled = fit_ridge(total, by_term, blocks.days, prior).coefficients[:, 0]
 
-    by_term = np.outer(penalties * a_day, stiffness)
+    around = [name in CELL_TERMS[1:] for name in terms.names]
+    by_term = np.where(around, penalties[:, 1:], penalties[:, :1] * stiffness) * a_day
     by_term[:, 0] = intercept
     own = fit_ridge(products, by_term, blocks.days, pooled)
-    return SiteFit(own.coefficients, pooled[FINAL], float(np.exp(own.shares[FINAL] @ np.log(penalties))))
+    return SiteFit(
+        own.coefficients, pooled[FINAL], float(np.exp(own.shares[FINAL] @ np.log(penalties[:, 0])))
+    )
 
 
 def _stiffness(term: str) -> float:

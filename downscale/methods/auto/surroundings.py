@@ -12,11 +12,11 @@ from downscale.methods.auto.scales import typical
 from downscale.methods.auto.stored import Stored
 from downscale.methods.inputs import Inputs
 
-_REACHES = (1.0, 2.4, 6.0)
-OFFSETS = np.array(
-    [(0, 0)]
-    + [(round(r * np.cos(a)), round(r * np.sin(a))) for r in _REACHES for a in np.arange(8) * np.pi / 4]
-)
+_RINGS = {1.0: 8, 2.2: 12, 3.6: 12, 6.4: 8}
+"""Radii in cells, and how many cells each ring holds."""
+
+_POINTS = np.concatenate([[0], *(r * np.exp(2j * np.pi * np.arange(n) / n) for r, n in _RINGS.items())])
+OFFSETS = np.rint([_POINTS.real, _POINTS.imag]).T.astype(int)
 """Columns and rows from a station's cell; in a list of cells, typical spacings to the east and north."""
 
 _NEAR, _REGION = 8, 32
@@ -27,9 +27,7 @@ _BATCH = 128
 
 @dataclass(frozen=True)
 class Surroundings:
-    cells: Annotated[
-        Array, Stored("station offset", "the station's cell, then three rings of eight around it")
-    ]
+    cells: Annotated[Array, Stored("station offset", "the station's cell, then rings of cells around it")]
     neighbours: Annotated[Array, Stored("station neighbour", "the nearest other fitted stations")]
     weights: Annotated[
         Array, Stored("station reach neighbour", "their weights in the near and the regional mean")
