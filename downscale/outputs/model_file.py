@@ -73,7 +73,7 @@ def write_model(model: Model, path: Path) -> None:
         "grid_step_seconds": 0 if model.grid_step is None else int(model.grid_step // np.timedelta64(1, "s")),
         "grid_shape": json.dumps(model.cells.shape if model.cells else None),
     }
-    with create_file(path, f"Station corrections of a {model.variable} forecast", attributes) as file:
+    with create_file(path, f"Station corrections for {model.variable}", attributes) as file:
         write_stations(file, model.stations)
         for name, values, meaning, units in (
             ("station_cell", model.cell.astype(np.int32), "the cell that holds the station, from 0", None),

@@ -156,5 +156,5 @@ def test_an_unreachable_scheduler(monkeypatch):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(DownscaleError, match=r"downscale\[cluster\]"), open_workers(1, "unused"):
+    with pytest.raises(DownscaleError, match="pip install distributed"), open_workers(1, "unused"):
         pass
