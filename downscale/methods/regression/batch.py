@@ -33,6 +33,7 @@ class Batch:
     """Where the blocks of rows that are held out together begin and end."""
     leave_one_out: bool
     decomposable: bool
+    fold_grams: Array | None
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def assemble(batch: Batch, learn: Array) -> Predictors:
     if not own.shape[1] + shared.shape[1]:
         own = np.zeros((stations, 1, rows))  # With no predictor at all, the fit is the mean.
     response, level = _centre(np.where(valid, batch.response, np.nan))
-    return Predictors(Design(shared, own, response, kept), valid, level, mean, basis)
+    return Predictors(Design(shared, own, response, kept, batch.fold_grams), valid, level, mean, basis)
 
 
 def _centre(values: Array) -> tuple[Array, Array]:

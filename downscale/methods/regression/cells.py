@@ -70,6 +70,7 @@ def clean(values: Array) -> Shared:
     steps go if they are no more than a tenth. Otherwise a gap gets the cell's mean plus the step's anomaly.
     """
     known = np.isfinite(values)
+    valid: Array
     if known.all():
         valid, usable = np.ones(len(values), bool), np.ones(values.shape[1], bool)
     else:

@@ -9,6 +9,8 @@ from downscale.data.arrays import Array
 
 ALL = slice(None)
 
+_CACHED_VALUES = 100_000
+
 
 @dataclass(frozen=True)
 class Design:
@@ -22,6 +24,8 @@ class Design:
     """(stations, rows)."""
     kept: int = 0
     """How many of the last columns stand beside principal components, as they are."""
+    fold_grams: Array | None = None
+    """(folds, width, width) sums of products over all rows of each fold, where all columns are shared."""
 
     @property
     def width(self) -> int:
@@ -51,6 +55,24 @@ class Design:
             return shared
         return np.concatenate([shared, weights @ self.own[..., rows].mT], axis=-1)
 
+    def fold_products(self, weights: Array, present: Array, in_fold: Array) -> Array:
+        """Multiply (stations, folds, k, width) weights by `fold_grams`, less each station's absent rows."""
+        assert self.fold_grams is not None
+        stations, _, k, width = weights.shape
+        sums = np.empty(weights.shape)
+        for fold, gram in enumerate(self.fold_grams):
+            sums[:, fold] = (weights[:, fold].reshape(-1, width) @ gram).reshape(stations, k, width)
+        counted = np.repeat(in_fold, k, axis=0)
+        size = max(16, _CACHED_VALUES // width)
+        for own, total, mask in zip(weights, sums, present, strict=True):
+            absent = np.flatnonzero(~mask)
+            for start in range(0, len(absent), size):
+                rows = absent[start : start + size]
+                part = self.shared[rows]
+                scores = own.reshape(-1, width) @ part.T * counted[:, rows]
+                total -= (scores @ part).reshape(total.shape)
+        return sums
+
     def dense(self) -> Array:
         """(stations, rows, width)."""
         shared = np.broadcast_to(self.shared, (len(self.own), *self.shared.shape))
@@ -68,6 +90,17 @@ class Design:
                 grams[:, block, split:] = sums
                 grams[:, block, :split, split:] = sums[..., :split].mT
         return grams
+
+
+def fold_grams(values: Array, edges: Array) -> Array:
+    """Sums of products of (rows, columns) values without each block in turn, and then with all."""
+    grams = np.zeros((len(edges), values.shape[1], values.shape[1]))
+    for gram, block in zip(grams, np.split(values, edges[1:-1]), strict=False):
+        np.matmul(block.T, block, out=gram)
+        grams[-1] += gram
+    for gram in grams[:-1]:
+        np.subtract(grams[-1], gram, out=gram)
+    return grams
 
 
 def _masked_grams(values: Array, present: Array, out: Array) -> None:

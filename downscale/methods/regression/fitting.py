@@ -14,16 +14,15 @@ from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.regression import equation, keys, named
 from downscale.methods.regression.batch import Batch
 from downscale.methods.regression.cells import Nearby, Shared, cell_groups, problem_count
+from downscale.methods.regression.design import fold_grams
 from downscale.methods.regression.problems import BLOCKS
 from downscale.methods.regression.regression import Regression
 from downscale.methods.regression.spectrum import KRYLOV_STEPS, decomposable
-from downscale.methods.regression.tuner import Tuned, block_edges, tune
-
-LEAST_STEPS = 5
-"""A station with fewer observed steps is not fitted."""
+from downscale.methods.regression.tuner import LEAST_STEPS, Tuned, block_edges, tune
 
 _BATCH_VALUES = 2_000_000
 _WIDE_BATCH_VALUES = 20_000_000
+_WIDEST_GRAM = 3000
 _DENSE_WEIGHTS = 500_000
 _LISTED_WEIGHTS = 20_000
 _LEAVE_ONE_OUT_VALUES = 5e11
@@ -86,6 +85,13 @@ class _Training:
             present &= cells.valid
         least = LEAST_STEPS + (count if self.regression.work is None else 0)
         for edges, group in self._layouts(present, self._fittable(response, present, least)):
+            grams = None
+            if (
+                not (exact or count)
+                and isinstance(cells, Shared)
+                and self._shared_grams_pay(width, len(group))
+            ):
+                grams = fold_grams(cells.values, edges)
             for part in np.array_split(group, -(-len(group) // size)):
                 yield (
                     stations[part],
@@ -100,8 +106,16 @@ class _Training:
                         edges,
                         self.tuning.leave_one_out,
                         exact,
+                        grams,
                     ),
                 )
+
+    def _shared_grams_pay(self, width: int, stations: int) -> bool:
+        """Whether products with a wide S are cheaper through sums that these stations share."""
+        rows, work = len(self.time), self.regression.work
+        if work is None or self.tuning.leave_one_out or width > min(rows // 2, _WIDEST_GRAM):
+            return False
+        return stations * work(rows, width, self.settings) > rows * width**2 / 2
 
     def _fittable(self, response: Array, present: Array, least: int) -> Array:
         repeated = len(self.step_edges) <= len(self.time)
@@ -186,6 +200,8 @@ class _Results:
         if lag_set == 0:
             self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
             for station, label, components in zip(stations, tuned.settings, tuned.components, strict=True):
+                if np.isnan(self.intercept[station, 0]):
+                    continue
                 self.settings[station] = ",".join(filter(None, [label, note]))
                 if len(components):
                     self.components[station] = components

@@ -48,6 +48,11 @@ class Folds:
     def blocks(self) -> Iterator[slice]:
         return (slice(start, stop) for start, stop in pairwise(self.edges))
 
+    @property
+    def rows(self) -> Array:
+        """(folds, rows) whether a fold trains on a row."""
+        return np.repeat(self.member > 0, np.diff(self.edges), axis=1)
+
     def combine(self, by_block: Array) -> Array:
         """Add (stations, blocks, ...) sums up to (problems, ...) sums."""
         stations, blocks, *shape = by_block.shape
@@ -118,8 +123,7 @@ class Problems:
     @cached_property
     def training(self) -> Array:
         """(problems, rows) whether a problem trains on a row."""
-        in_fold = np.repeat(self.folds.member > 0, np.diff(self.folds.edges), axis=1)
-        return (self.present[:, None] & in_fold).reshape(self.size, self.rows)
+        return (self.present[:, None] & self.folds.rows).reshape(self.size, self.rows)
 
     def scores(self, vectors: Array) -> Array:
         """Z times (problems, k, predictors) vectors: (problems, k, rows), zero off the training rows."""
@@ -157,7 +161,16 @@ class Problems:
         """The cheapest way to multiply that many vectors by S."""
         if self._gram_pays(products):
             return lambda vectors: vectors @ self.gram
+        if self.design.fold_grams is not None:
+            return self._times_shared_gram
         return lambda vectors: self.project(self.scores(vectors))
+
+    def _times_shared_gram(self, vectors: Array) -> Array:
+        weights = vectors * self.unscale[:, None]
+        by_station = weights.reshape(self.stations, -1, *weights.shape[1:])
+        sums = self.design.fold_products(by_station, self.present, self.folds.rows).reshape(weights.shape)
+        sums -= (weights @ self.mean[..., None]) * (self.mean * self.count[:, None])[:, None]
+        return sums * (self.unscale * self._per_freedom[:, None])[:, None]
 
     def column(self, index: Array) -> Array:
         """(problems, predictors) one column of each S, for a method that asks for many in turn."""

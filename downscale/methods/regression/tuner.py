@@ -1,7 +1,7 @@
 """The one tuner: fit every candidate setting without each block of time, and choose by the errors."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +13,10 @@ from downscale.methods.regression.batch import Batch, Predictors, assemble
 from downscale.methods.regression.design import Design
 from downscale.methods.regression.problems import BLOCKS, Folds, Path, Problems, dot
 
+LEAST_STEPS = 5
+"""A station with fewer observed steps is not fitted."""
+
+_STACKED_VALUES = 2_000_000
 _TIE = 1 + 1e-9
 
 
@@ -59,6 +63,7 @@ def tune(batch: Batch) -> Tuned:
     """Fit a batch of stations."""
     predictors = assemble(batch, np.ones(batch.response.shape[1], bool))
     present = predictors.valid & np.isfinite(batch.response)
+    present &= present.sum(axis=1, keepdims=True) >= LEAST_STEPS  # Gaps in its cells may have cost it rows.
     validate = _by_steps if batch.leave_one_out else _by_blocks
     candidates, errors, forecast = validate(batch, predictors, present)
     choices = choose(errors)
@@ -131,18 +136,51 @@ def _held_out_design(batch: Batch, predictors: Predictors, blocks: list[slice]) 
 def _by_steps(batch: Batch, predictors: Predictors, present: Array) -> Validation:
     """Leave out each step in turn, and redo all that is learnt from data."""
     everything = Folds(batch.edges[[0, -1]], np.ones((1, 1)))
-    without = partial(_without, batch, present, everything)
-    forecasts, errors = zip(*(without(slice(*ends)) for ends in pairwise(batch.edges)), strict=True)
-    candidates = _solve(batch, predictors.design, present, everything)
+    stations, rows = present.shape
+    design = predictors.design
+    held = design.width * min(design.width, rows) + rows * (design.own.shape[1] + 8)
+    forecasts, errors = [], []
+    for rounds in _alike(_rounds(batch, design), max(1, _STACKED_VALUES // (stations * held))):
+        # Rounds are solved together, as if each brought stations of its own.
+        stacked = replace(
+            rounds[0].design,
+            own=np.vstack([each.design.own for each in rounds]),
+            response=np.vstack([each.design.response for each in rounds]),
+        )
+        fits = _solve(batch, stacked, np.vstack([present & each.learn for each in rounds]), everything)
+        parts = zip(np.split(fits.slopes, len(rounds)), np.split(fits.intercepts, len(rounds)), strict=True)
+        for each, part in zip(rounds, parts, strict=True):
+            forecasts.append(Candidates(fits.path, *part).forecasts(each.design, 0, each.left_out))
+            errors.append(_errors(forecasts[-1].copy(), each.design, present, each.left_out))
+    candidates = _solve(batch, design, present, everything)
     return candidates, np.stack(errors, 1), lambda step, choice: _pick(forecasts[step], choice)
 
 
-def _without(batch: Batch, present: Array, folds: Folds, rows: slice) -> tuple[Array, Array]:
-    learn = np.ones(present.shape[1], bool)
-    learn[rows] = False
-    design = assemble(batch, learn).design
-    forecasts = _solve(batch, design, present & learn, folds).forecasts(design, 0, rows)
-    return forecasts, _errors(forecasts.copy(), design, present, rows)
+class _Round(NamedTuple):
+    left_out: slice
+    learn: Array
+    design: Design
+
+
+def _rounds(batch: Batch, whole: Design) -> Iterator[_Round]:
+    learns = batch.regression.rotate is not None or np.isnan(batch.named[..., : batch.named_count]).any()
+    for start, stop in pairwise(batch.edges):
+        learn = np.ones(batch.response.shape[1], bool)
+        learn[start:stop] = False
+        yield _Round(slice(start, stop), learn, assemble(batch, learn).design if learns else whole)
+
+
+def _alike(rounds: Iterator[_Round], most: int) -> Iterator[list[_Round]]:
+    """Gather up to `most` rounds at a time that have the same shared columns and as many of their own."""
+    group = [next(rounds)]
+    for each in rounds:
+        first, design = group[0].design, each.design
+        same = design.shared is first.shared or design.shared.size == first.shared.size == 0
+        if len(group) == most or not same or design.own.shape != first.own.shape:
+            yield group
+            group = []
+        group.append(each)
+    yield group
 
 
 def _solve(batch: Batch, design: Design, present: Array, folds: Folds) -> Candidates:

@@ -119,7 +119,9 @@ def test_pcr_rules(rule):
 
 
 @pytest.mark.parametrize("label", ["pls:components=4", "spls", "pfc", "ridge", "power", "continuum"])
-def test_the_wide_path_equals_the_dense_one(label, monkeypatch):
+@pytest.mark.parametrize("widest_gram", [0, 100])
+def test_the_wide_path_equals_the_dense_one(label, widest_gram, monkeypatch):
+    monkeypatch.setattr(fitting, "_WIDEST_GRAM", widest_gram)
     inputs = on_grid(*simulate(cells=20)[:2])
     dense = fit(label, inputs)
     monkeypatch.setattr(fitting, "decomposable", lambda *size: False)
