@@ -70,16 +70,16 @@ def clean(values: Array) -> Shared:
     steps go if they are no more than a tenth. Otherwise a gap gets the cell's mean plus the step's anomaly.
     """
     known = np.isfinite(values)
-    valid: Array
     if known.all():
-        valid, usable = np.ones(len(values), bool), np.ones(values.shape[1], bool)
+        valid: Array = np.ones(len(values), bool)
+        usable: Array = np.ones(values.shape[1], bool)
     else:
         cells_known = known.sum(axis=1)
         valid = 2 * cells_known > np.median(cells_known[cells_known > 0] if known.any() else 0)
         usable = (known[valid].sum(axis=0) >= (1 - _FEW) * valid.sum()) & valid.any()
         complete = known[:, usable].sum(axis=1) == usable.sum()
         if (complete & valid).sum() >= (1 - _FEW) * valid.sum():
-            valid = complete & usable.any()
+            valid = np.logical_and(complete, usable.any())
         known &= valid[:, None]
     usable &= values.max(axis=0, where=known, initial=-np.inf) > values.min(
         axis=0, where=known, initial=np.inf
@@ -131,7 +131,7 @@ def cell_groups(
         yield from _neighbourhoods(field, index, "")
     elif regression.rotate is not None and not tuning.leave_one_out:
         basis, mean, scores = regression.rotate(field, settings, tuning.workers)
-        valid = np.isfinite(scores).all(axis=1)
+        valid = np.isfinite(scores.sum(axis=1))
         yield everyone, Shared(np.where(valid[:, None], scores, 0.0), basis @ mean, valid, basis=basis)
     elif affordable(cells):
         yield everyone, clean(field.read(np.arange(rows)))

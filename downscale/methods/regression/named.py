@@ -1,5 +1,9 @@
 """Covariates and lags as predictors, with their gaps filled from training rows."""
 
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array
@@ -71,3 +75,25 @@ def fill(values: Array, donors: Array, count: int) -> Array:
         rows = gaps[station]
         filled[station, rows] = knn_fill(values[station, rows], donors[station])[:, :count]
     return filled
+
+
+def fill_without_each(values: Array, donor: Array, edges: Array, count: int) -> Iterator[Array]:
+    """Yield what `fill` gives when each block of rows in turn is taken from the rows that are `donor`."""
+    gaps = np.isnan(values[..., :count])
+    for found in _gap_values(values.tobytes(), values.shape, donor.tobytes(), tuple(edges.tolist()), count):
+        filled = values[..., :count].copy()
+        filled[gaps] = found
+        yield filled
+
+
+@lru_cache(maxsize=4)
+def _gap_values(
+    data: bytes, shape: tuple[int, ...], mask: bytes, edges: tuple[int, ...], count: int
+) -> list[Array]:
+    """Remembered, as this is most of a leave-one-out fit and the same for every method in a comparison."""
+    values, donor = np.frombuffer(data).reshape(shape), np.flatnonzero(np.frombuffer(mask, bool))
+    gaps = np.isnan(values[..., :count])
+    return [
+        fill(values, values[:, donor[(donor < start) | (donor >= stop)]], count)[gaps]
+        for start, stop in pairwise(edges)
+    ]

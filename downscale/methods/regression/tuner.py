@@ -163,11 +163,15 @@ class _Round(NamedTuple):
 
 
 def _rounds(batch: Batch, whole: Design) -> Iterator[_Round]:
-    learns = batch.regression.rotate is not None or np.isnan(batch.named[..., : batch.named_count]).any()
+    gaps = np.isnan(batch.named[..., : batch.named_count]).any()
+    fills = named.fill_without_each(batch.named, batch.donor, batch.edges, batch.named_count)
     for start, stop in pairwise(batch.edges):
         learn = np.ones(batch.response.shape[1], bool)
         learn[start:stop] = False
-        yield _Round(slice(start, stop), learn, assemble(batch, learn).design if learns else whole)
+        design = whole
+        if gaps or batch.regression.rotate is not None:
+            design = assemble(replace(batch, named=next(fills)) if gaps else batch, learn).design
+        yield _Round(slice(start, stop), learn, design)
 
 
 def _alike(rounds: Iterator[_Round], most: int) -> Iterator[list[_Round]]:

@@ -151,3 +151,14 @@ def test_batches_travel_to_workers_and_their_size_changes_nothing(label, monkeyp
     whole = fit(label, inputs)
     monkeypatch.setattr(fitting, "_BATCH_VALUES", 1)
     np.testing.assert_allclose(fit(label, inputs, workers=Remote()).held_out, whole.held_out)
+
+
+@pytest.mark.parametrize("label", ["mlr", "pcr:components=2", "pls:components=2"])
+def test_leave_one_out_refits_the_filling_scaling_and_components(label):
+    x, y, _ = simulate(rows=30, cells=4, stations=2, gaps=0)
+    x[::5, 0], x[2::9, 2] = np.nan, np.nan
+    inputs = on_table(x, y)
+    held_out = fit(label, inputs, leave_one_out=True).held_out
+    for row in (0, 7, 29):
+        without = fit(label, inputs.take(np.delete(np.arange(30), row)))
+        np.testing.assert_allclose(held_out[row], predict(without, inputs).values[row])
