@@ -29,10 +29,10 @@ def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) ->
     coefficients, pooled, penalty = fit_site(site_terms, scores, blocks, workers)
     values = site_terms.apply(coefficients, blocks.holding(inputs.time), workers)
     site_names = site_terms.names
-    terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates)
+    habits = Habits.fit(inputs, values, scores)
+    terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates, habits.usual())
     del site_terms  # its cells are the largest array of the fit
 
-    habits = Habits.fit(inputs, values, scores)
     history = recall(inputs, values, scores, habits, frame.around, delay=0)
 
     def fit_leads(leads: range | None) -> tuple[list[str], Correction]:

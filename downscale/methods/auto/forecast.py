@@ -24,7 +24,7 @@ _CHUNK_VALUES = 20_000
 class Habits:
     """How each station usually behaves."""
 
-    cycle: Annotated[Array, Stored("station hour", "mean site value at each step of the day (UTC)")]
+    cycle: Annotated[Array, Stored("station hour", "mean observation at each step of the day (UTC)")]
     explained: Annotated[
         float, Stored("", "slope of the site value on the observation, apart from that cycle")
     ]
@@ -35,15 +35,17 @@ class Habits:
     def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> "Habits":
         day = inputs.steps_per_day
         site, hour = np.where(values.missing, np.nan, values.site), inputs.time % day
-        cycle = or_else(np.stack([mean_of(site[hour == index]) for index in range(day)]), 0).astype(
-            site.dtype
-        )
+        cycle = or_else(np.stack([mean_of(scores[index::day]) for index in range(day)]), 0).astype(site.dtype)
         observed = scores[inputs.time] - cycle[hour]
         explained = np.nansum((site - cycle[hour]) * observed) / (np.nansum(observed**2) + 1)
         present = np.isfinite(scores).T
         gaps = (np.sort(np.diff(np.flatnonzero(steps))) for steps in present)
         interval = np.array([gap[len(gap) // 2] if len(gap) else 1 for gap in gaps], float)
         return cls(cycle.T, float(np.clip(explained, 0, 1)), interval, present.sum(axis=1) / day)
+
+    def usual(self) -> Array:
+        """(steps of a day, stations) the daily cycle; the network's at a new station."""
+        return or_else(self.cycle, mean_of(self.cycle)).T
 
 
 def recall(
@@ -58,11 +60,12 @@ def recall(
     if days < 1:
         return None
     site = values.site[rows]
-    step, station = np.nonzero((rows < 0)[:, None] | values.missing[rows])
-    cycle = or_else(habits.cycle, mean_of(habits.cycle)).T.astype(site.dtype)
+    absent = (rows < 0)[:, None] | values.missing[rows]
+    step, station = np.nonzero(absent)
+    cycle = habits.usual().astype(site.dtype)
     usual = cycle[step % day, station]
     site[step, station] = usual + habits.explained * (scores[step, station] - usual)
-    return History.of(scores, site, rows >= 0, cycle, around, days)
+    return History.of(scores, site, absent.sum(axis=1) < inputs.stations, cycle, around, days)
 
 
 def forecast(
@@ -83,11 +86,12 @@ def forecast(
     def fill(chunk: Array) -> None:
         part, fit = samples.take(chunk), fits[chunk[0]]
         weight = np.zeros(1) if history is None else trust(part, time[chunk], history, terms.day)
-        score, variance = terms.values.site[part.row], np.zeros(1)
+        score, variance = np.zeros(1), np.zeros(1)
         options = (corrections[lead[chunk[0]]], history, weight), (corrections[-1], None, 1 - weight)
         for correction, past, share in options:
             if share.any():
-                score = score + share * correction.apply(terms.design(part, past).values, fit)
+                design = terms.design(part, past)
+                score = score + share * (design.site + correction.apply(design.values, fit))
                 variance = variance + share * correction.variance[fit]
         values[chunk] = scale.expected(score, variance)
 

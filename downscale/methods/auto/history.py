@@ -77,7 +77,7 @@ class History:
     guessed: Terms
     """For each span, (steps, 1) the share of it for which the model was not given."""
     cycle: Array
-    """(steps of a day, stations) the usual site value."""
+    """(steps of a day, stations) the usual daily cycle."""
     observed: Array
     newest: Array
     """The step of the newest observation in the window, or -1."""

@@ -57,7 +57,7 @@ def _predict_span(model: Model, inputs: Inputs, samples: Samples) -> Prediction:
     frame = model.frame
     site_terms = frame.site_terms(inputs, model.site.yearly, np.float64, SERIAL)
     values = site_terms.apply(model.site.coefficients[None], None, SERIAL)
-    terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates)
+    terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates, model.habits.usual())
     del site_terms
     scores = frame.observed.forward(inputs.observed)
     history = recall(inputs, values, scores, model.habits, frame.around, samples.issued[0] - samples.known[0])

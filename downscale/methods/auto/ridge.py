@@ -3,6 +3,7 @@
 Results have a leading axis of `BLOCKS + 1` fits: one that leaves out each block, and last the one on all.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from downscale.data.arrays import Array
 from downscale.methods.inputs import Inputs
+from downscale.parallel import SERIAL, Workers
 
 BLOCKS = 5
 FINAL = -1
@@ -63,7 +65,9 @@ def leaving_out(by_block: Array) -> Array:
     return (seen @ by_block.reshape(BLOCKS, -1)).reshape(BLOCKS + 1, *by_block.shape[1:])
 
 
-def fit_ridge(products: Array, penalties: Array, days: float, prior: ArrayLike = 0.0) -> Ridge:
+def fit_ridge(
+    products: Array, penalties: Array, days: float, prior: ArrayLike = 0.0, workers: Workers = SERIAL
+) -> Ridge:
     """Solve a batch of problems for each row of `penalties` (penalties, terms), and average the solutions.
 
     `products` (blocks, problems, terms + 1, terms + 1) has the response last. Coefficients shrink towards
@@ -72,9 +76,8 @@ def fit_ridge(products: Array, penalties: Array, days: float, prior: ArrayLike =
     """
     prior = np.broadcast_to(prior, (BLOCKS + 1, penalties.shape[1]))
     size = max(1, _BATCH_VALUES // (BLOCKS * products.shape[-1] ** 2))
-    batches = [
-        _solve(products[:, at : at + size], penalties, prior) for at in range(0, products.shape[1], size)
-    ]
+    pieces = [products[:, start : start + size] for start in range(0, products.shape[1], size)]
+    batches = list(workers.local.map(partial(_solve, penalties=penalties, prior=prior), pieces))
     solutions = np.concatenate([solution for solution, _ in batches], axis=2)
     errors = np.maximum(leaving_out(np.sum([error for _, error in batches], axis=0)), 1e-12)
     shares = (errors / errors.min(axis=1, keepdims=True)) ** (-_VALUES_A_DAY * days / 2)

@@ -3,6 +3,7 @@
 Its result, the site value, is the model as it would read at the station. It needs no history.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.methods.auto.cycles import SUN_DELAY, Cycles, Terms
-from downscale.methods.auto.predictors import GridScores
+from downscale.methods.auto.predictors import GridScores, spaced
 from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, observed_steps
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import OFFSETS
@@ -36,6 +37,9 @@ _INTERCEPT_DAYS = 1.0
 
 _DRIFT_DAYS, _DRIFT_SHARE = 7, 0.8
 """The model's bias drifts, so differences between weeks lose this share of their weight in the fit."""
+
+_RECORDS_A_DAY, _FEWEST_RECORDS = 5, 1200
+"""Neighbouring hours err alike, so a long record is thinned for the fit."""
 
 _BATCH_VALUES = 1_000_000
 
@@ -65,7 +69,7 @@ class SiteTerms:
         self.grid, self.time, self.dtype = grid, inputs.time, cycles.dtype
         self.cycles, self.covariates = cycles, covariates
         self.shape = len(inputs.time), inputs.stations
-        plain: Terms = {"intercept": np.ones((1, 1), self.dtype), **cycles.weekly(inputs.time)}
+        plain: Terms = {"intercept": np.ones((len(self.time), 1), self.dtype), **cycles.weekly(inputs.time)}
         if cycles.day > 1:
             weekend, daily = plain["saturday"] + plain["sunday"], cycles.daily(inputs.time)
             plain |= daily | {f"weekend*{wave}": weekend * daily[wave] for wave in list(daily)[:4]}
@@ -77,11 +81,24 @@ class SiteTerms:
             inputs.covariate_names, () if covariates is None else covariates, strict=True
         ):
             plain |= {f"covariate_{name}": values, f"covariate_{name}_high": np.maximum(values, 0) - 0.4}
-        self.plain = plain
+        self.plain = {name: np.ascontiguousarray(values.T) for name, values in plain.items()}
         self.waves = ["day_cos1", "day_sin1"] if grid is not None and cycles.day > 1 else []
         self.names = [*plain, *(f"cell*{wave}" for wave in self.waves)]
         if grid is not None:
             self.names += [*(f"component_{index + 1}" for index in range(len(grid.components))), *CELL_TERMS]
+
+    def thinned(self, most: int) -> "SiteTerms":
+        """The terms of at most so many records."""
+        if len(self.time) <= most:
+            return self
+        rows, kept = spaced(len(self.time), most), copy(self)
+        kept.time, kept.shape = self.time[rows], (len(rows), self.shape[1])
+        kept.plain = {name: values.take(rows, axis=1) for name, values in self.plain.items()}
+        if self.grid is not None:
+            kept.grid = GridScores(
+                self.grid.values.take(rows, axis=1), self.grid.around, self.grid.components[:, rows]
+            )
+        return kept
 
     def batches(self) -> list[slice]:
         size = max(1, _BATCH_VALUES // (self.shape[0] * len(self.names)))
@@ -91,7 +108,7 @@ class SiteTerms:
         """(stations, terms + 1, records) with room for the response, and where the model is missing."""
         terms = np.empty((stations.stop - stations.start, len(self.names) + 1, self.shape[0]), self.dtype)
         for index, values in enumerate(self.plain.values()):
-            terms[:, index] = np.broadcast_to(values, self.shape)[:, stations].T
+            terms[:, index] = values[stations] if len(values) > 1 else values
         if self.grid is None:
             return terms, np.zeros((len(terms), self.shape[0]), bool)
         own, others = self.grid.at(stations)
@@ -106,21 +123,19 @@ class SiteTerms:
 
     def apply(self, coefficients: Array, fit_of_record: Array | None, workers: Workers) -> SiteValues:
         """Each record's value under its own fit of `coefficients` (fits, stations, terms); else the last."""
-        site, cell, missing = (np.empty(self.shape, kind) for kind in (self.dtype, self.dtype, bool))
+        site, cell, missing = (np.empty(self.shape[::-1], kind) for kind in (self.dtype, self.dtype, bool))
         records = np.arange(self.shape[0])
 
         def fill(stations: slice) -> None:
             terms, gaps = self.build(stations)
             values = coefficients[:, stations].transpose(1, 0, 2).astype(self.dtype) @ terms[:, :-1]
-            site[:, stations] = (
-                values[:, FINAL] if fit_of_record is None else values[:, fit_of_record, records]
-            ).T
-            missing[:, stations] = gaps.T
+            site[stations] = values[:, FINAL] if fit_of_record is None else values[:, fit_of_record, records]
+            missing[stations] = gaps
             if self.grid:
-                cell[:, stations] = terms[:, self.names.index("cell")].T
+                cell[stations] = terms[:, self.names.index("cell")]
 
         list(workers.local.map(fill, self.batches()))
-        return SiteValues(site, cell if self.grid else None, missing)
+        return SiteValues(site.T.copy(), cell.T.copy() if self.grid else None, missing.T.copy())
 
 
 class SiteFit(NamedTuple):
@@ -135,6 +150,7 @@ def fit_site(
     terms: SiteTerms, scores: Array, blocks: Blocks, workers: Workers, penalties: Array = STATION_PENALTIES
 ) -> SiteFit:
     """Regress `scores` (steps, stations) on `terms`: pooled, then each station around the pooled fit."""
+    terms = terms.thinned(max(_FEWEST_RECORDS, int(_RECORDS_A_DAY * blocks.days)))
     holder = blocks.holding(terms.time)
     rows = [np.flatnonzero(holder == block) for block in range(BLOCKS)]
     batches, size = terms.batches(), len(terms.names) + 1
@@ -155,7 +171,7 @@ def fit_site(
     around = [name in CELL_TERMS[1:] for name in terms.names]
     by_term = np.where(around, penalties[:, 1:], penalties[:, :1] * stiffness) * a_day
     by_term[:, 0] = intercept
-    own = fit_ridge(products, by_term, blocks.days, pooled)
+    own = fit_ridge(products, by_term, blocks.days, pooled, workers)
     return SiteFit(
         own.coefficients, pooled[FINAL], float(np.exp(own.shares[FINAL] @ np.log(penalties[:, 0])))
     )

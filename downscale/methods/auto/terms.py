@@ -49,6 +49,10 @@ class Design(NamedTuple):
     values: Array
     """(terms + 1, samples, stations), with room for the response."""
 
+    @property
+    def site(self) -> Array:
+        return self.values[self.names.index("site")]
+
 
 class LeadTerms:
     """Builds the terms for any samples of one set of inputs.
@@ -57,7 +61,13 @@ class LeadTerms:
     cell's level it would give away the error of the block that was left out.
     """
 
-    def __init__(self, inputs: Inputs, cycles: Cycles, values: SiteValues, covariates: Array | None) -> None:
+    def __init__(
+        self, inputs: Inputs, cycles: Cycles, values: SiteValues, covariates: Array | None, usual: Array
+    ) -> None:
+        """`usual` (steps of a day, stations) stands in for the site value where the model is missing."""
+        if values.missing.any():
+            stand_in = usual.astype(values.site.dtype)[inputs.time % len(usual)]
+            values = values._replace(site=np.where(values.missing, stand_in, values.site))
         self.inputs, self.cycles, self.values, self.covariates = inputs, cycles, values, covariates
         self.day = inputs.steps_per_day
         self._unit = "h" if self.day > 1 else "d"
@@ -97,7 +107,7 @@ class LeadTerms:
         for shift in _OTHER_HOURS if day > 1 else _OTHER_DAYS:
             other = self._record_at(samples, np.minimum(time + shift, start + day - 1))
             change = cell[other] - now
-            change[self.values.missing[other]] = 0
+            change[self.values.missing[other] | self.values.missing[row]] = 0
             terms[f"cell_change_{shift:+d}{self._unit}"] = change
         if day > 1:
             first, last = np.searchsorted(self._keys, self._keys[row] - time + [start, start + day])
@@ -126,7 +136,9 @@ class LeadTerms:
             terms["error_issue_hour_month"] = _rows(history.same_hour["error_this_hour_month"], last)
         if _rows(history.guessed["month"], last).any():
             self._anchor(samples, terms, history)
-        terms["site_anomaly"] = site - terms["site_this_hour_month" if self.day > 1 else "site_month"]
+        lately = terms["site_this_hour_month" if self.day > 1 else "site_month"]
+        terms["site"] = np.where(self.values.missing[samples.row], lately, site)
+        terms["site_anomaly"] = terms["site"] - lately
         if self.day > 1:
             terms["surprise"] = terms["error_latest"] - terms.pop("error_issue_hour_month")
         return terms
@@ -138,6 +150,7 @@ class LeadTerms:
         start = self.inputs.time[first]
         expected = terms["site_latest"] + history.cycle[start % day] - history.cycle[last % day]
         gap = (self.values.site[first] - expected) * _rows(history.guessed["latest"], last)
+        gap[self.values.missing[first]] = 0
         ahead = (start - last)[:, None] / day
         for span, (age, like) in _AGES.items():
             if f"error_{span}" in terms:

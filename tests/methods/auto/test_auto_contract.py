@@ -199,3 +199,13 @@ def test_without_any_observation_there_is_no_forecast():
     fitted = fit(inputs, 5)
     assert np.isnan(fitted.estimates).all()
     assert np.isnan(METHOD.predict(fitted.state, inputs, Samples(*np.ones((3, 1), int))).values).all()
+
+
+@pytest.mark.parametrize("recent", [True, False])
+def test_hours_that_the_model_never_gives_keep_their_daily_cycle(recent):
+    inputs = world(drift=0)
+    night = inputs.time % 24 < 4
+    inputs = with_grid(inputs, np.where(night[:, None], np.float32("nan"), inputs.field.values))
+    samples, given = daily_issues(inputs), inputs if recent else blanked(inputs, slice(None))
+    values = METHOD.predict(fit(inputs).state, given, samples).values[night[samples.row]]
+    assert values.mean() == pytest.approx(5 + 0.8 * 51, abs=3)  # the mean of all hours is 7 higher
