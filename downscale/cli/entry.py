@@ -1,5 +1,7 @@
 """The `downscale` group, and how a failure reaches the user."""
 
+import ctypes
+import gc
 import signal
 import sys
 from types import FrameType
@@ -11,6 +13,8 @@ from downscale.cli.commands import COMMANDS
 from downscale.cli.extras import completion, inspect, sample
 from downscale.errors import DownscaleError
 from downscale.version import VERSION
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 class _Group(click.Group):
@@ -52,7 +56,16 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     sys.exit(128 + number)
 
 
+def _tune_memory() -> None:
+    """Spare a short-lived process two costs: collecting few cycles, and faulting freed arrays in again."""
+    gc.set_threshold(100_000)
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
 def main() -> None:
+    _tune_memory()
     signal.signal(signal.SIGTERM, _terminate)
     for stream in sys.stdout, sys.stderr:
         if hasattr(stream, "reconfigure"):
