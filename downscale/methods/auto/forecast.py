@@ -9,7 +9,7 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.methods.auto.history import History, window_days
 from downscale.methods.auto.leads import Correction, lead_ranges, trust
-from downscale.methods.auto.scales import Scale, mean_of
+from downscale.methods.auto.scales import SPIKE_LIMIT, Scale, mean_of
 from downscale.methods.auto.site import SiteValues
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import Surroundings
@@ -33,7 +33,7 @@ class Habits:
 
     @classmethod
     def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> "Habits":
-        day = inputs.steps_per_day
+        day, scores = inputs.steps_per_day, scores.clip(-SPIKE_LIMIT, SPIKE_LIMIT)
         site, hour = np.where(values.missing, np.nan, values.site), inputs.time % day
         cycle = or_else(np.stack([mean_of(scores[index::day]) for index in range(day)]), 0).astype(site.dtype)
         observed = scores[inputs.time] - cycle[hour]

@@ -9,7 +9,7 @@ from downscale.data.field import ArrayField
 from downscale.methods.auto.model import Frame, model_level
 from downscale.methods.auto.predictors import Components, CovariateScale, spaced
 from downscale.methods.auto.ridge import Blocks
-from downscale.methods.auto.scales import CellScale, StationScale, mean_of
+from downscale.methods.auto.scales import SPIKE_LIMIT, CellScale, StationScale, mean_of
 from downscale.methods.auto.site import fit_site
 from downscale.methods.auto.stored import or_else
 from downscale.methods.auto.surroundings import Surroundings
@@ -94,5 +94,7 @@ def _pilot_error(pilot: Inputs, around: Surroundings, blocks: Blocks, powers: tu
     coefficients = fit_site(terms, scores, blocks, SERIAL, _PILOT_PENALTY).coefficients
     values = terms.apply(coefficients, blocks.holding(pilot.time), SERIAL)
     site = np.where(values.missing, np.nan, values.site)
-    expected = frame.observed.expected(site, mean_of((scores[pilot.time] - site) ** 2))
+    expected = frame.observed.expected(
+        site, mean_of(np.minimum((scores[pilot.time] - site) ** 2, SPIKE_LIMIT**2))
+    )
     return float(or_else(mean_of(np.sqrt(mean_of((expected - pilot.response) ** 2))), 0))

@@ -12,6 +12,7 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.methods.auto.cycles import Terms
 from downscale.methods.auto.ridge import observed_steps
+from downscale.methods.auto.scales import SPIKE_LIMIT
 from downscale.methods.auto.stored import or_else
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.inputs import HISTORY_DAYS
@@ -47,7 +48,8 @@ _DAILY = (Mean("month", WINDOW_DAYS, 10, 1), Mean("3_days", 8, 2, 0.3), Mean("la
 def window_days(delay: int, day: int) -> int:
     """The longest window that stays within the history when observations arrive `delay` steps late."""
     same_hour = day - 1  # it is sought up to a day back, and its slower mean reaches a window beyond that
-    return min(WINDOW_DAYS, (HISTORY_DAYS * day - delay - same_hour) // day)
+    # One more step is looked at to tell a spike.
+    return min(WINDOW_DAYS, (HISTORY_DAYS * day - delay - same_hour - 1) // day)
 
 
 def decayed_sum(values: Array, window: int, half_life: float, stride: int = 1) -> Array:
@@ -89,9 +91,10 @@ class History:
         """From standard scores with NaN for gaps, over `days`. `given` marks the steps that had a model."""
         day = len(cycle)
         spans = _HOURLY if day > 1 else _DAILY
+        error = _without_spikes(observed - site)
         latest: Terms = {}
         same_hour: Terms = {}
-        for name, values in ("error", observed - site), ("site", site):
+        for name, values in ("error", error), ("site", site):
             means = _means(values, spans, days * day, 1, 0)
             latest |= _named(name, means)
             if day > 1:
@@ -105,7 +108,14 @@ class History:
         newest[newest <= steps - days * day] = -1
         guess = np.where(given, 0, np.where(observed_steps(observed), 1, np.nan)).astype(site.dtype)
         guessed = _means(guess[:, None], spans, days * day, 1, 0)
-        return cls(latest, same_hour, guessed, cycle, observed, newest)
+        return cls(latest, same_hour, guessed, cycle, site + error, newest)
+
+
+def _without_spikes(error: Array) -> Array:
+    """A lone spike is cut short. An episode is followed in full from its second step."""
+    limit = np.full_like(error, SPIKE_LIMIT)
+    limit[1:] += np.abs(or_else(error[:-1], 0))
+    return np.clip(error, -limit, limit)
 
 
 def _named(series: str, means: Terms) -> Terms:

@@ -13,6 +13,7 @@ from downscale.methods.auto.history import WINDOW_DAYS, History
 from downscale.methods.auto.predictors import spaced
 from downscale.methods.auto.priors import bias_filter, lasting_shifts, stiffness
 from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, leaving_out, observed_steps
+from downscale.methods.auto.scales import SPIKE_LIMIT
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.terms import STATION_TERMS, LeadTerms
 from downscale.methods.inputs import LONGEST_LEAD_DAYS, Inputs, Samples
@@ -116,7 +117,7 @@ def fit_correction(
     usable = np.isfinite(error) & ~terms.values.missing[samples.row]
     if history is not None:
         usable &= trust(samples, time, history, terms.day) > _TRAINING_TRUST
-    design[-1] = or_else(error, 0)
+    design[-1] = or_else(error, 0).clip(-SPIKE_LIMIT, SPIKE_LIMIT)
     design *= usable.astype(design.dtype)
 
     parts, count, a_day = blocks.slices(time), usable.sum(), max(len(samples), 1) / blocks.days

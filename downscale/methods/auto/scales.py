@@ -14,6 +14,11 @@ from downscale.methods.auto.stored import Stored, or_else
 MODEL_LIMIT = 8.0
 """Predictors are held within this many standard deviations."""
 
+SPIKE_LIMIT = 5.0
+"""No single observation or error pulls a fit by more standard deviations than this."""
+
+_FENCE_WIDTHS = 4
+
 _OFFSET = 0.05
 """Added to value / level, so that the noise near zero is not magnified."""
 
@@ -119,6 +124,7 @@ class StationScale(Scale):
     def fit(cls, observed: Array, day: int, model_level: Array, power: float) -> "StationScale":
         """From (steps, stations) with `day` steps a day. A short record leans on the network."""
         days = np.isfinite(observed).sum(axis=0) / day
+        observed = np.minimum(observed, _fence(observed))
 
         def shrunk(own: Array, common: Array | float, worth: float) -> Array:
             return (days * or_else(own, 0) + worth * common) / (days + worth)
@@ -138,6 +144,14 @@ class StationScale(Scale):
         level = or_else(self.level, np.exp(_on_line(self.network[:2], model_level)))
         centre, spread = or_else(self.centre, self.network[2]), or_else(self.spread, self.network[3])
         return StationScale(self.power, level, centre, spread, self.network)
+
+
+def _fence(observed: Array) -> Array:
+    """(stations,) a value far above the bulk: a spike beyond it must not set the station's scale."""
+    ordered = np.sort(observed[:: 1 if len(observed) < 2000 else 5], axis=0)
+    last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
+    low, high = np.take_along_axis(ordered, np.outer([0.1, 0.9], last).round().astype(int), axis=0)
+    return np.where(high > low, high + _FENCE_WIDTHS * (high - low), np.inf)
 
 
 def _level_line(model: Array, observed: Array) -> Array:

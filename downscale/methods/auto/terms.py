@@ -163,7 +163,7 @@ class LeadTerms:
     def _of_lags(self, samples: Samples, level: Array, history: History) -> Terms:
         """The station's earlier values less its recent `level`; zero where they are not known."""
         terms = {}
-        oldest = np.maximum(samples.issued - HISTORY_DAYS * self.day, 0)
+        oldest = np.maximum(samples.issued - HISTORY_DAYS * self.day + 1, 0)  # the step before tells a spike
         for lag in self.inputs.lags:
             step = self.inputs.time[samples.row] - lag
             known = (step >= oldest) & (step < samples.known)

@@ -132,3 +132,17 @@ def test_it_beats_every_baseline_on_real_data(shared, folder, split):
     scores = downscale.evaluate(data / "grid.nc", data / "obs.csv", split=split).scores
     error = scores.query("station == 'ALL'").set_index("method").rmse_station_mean
     assert error["auto"] < 0.9 * error.drop("auto").min()
+
+
+@pytest.mark.parametrize("day", [1, 24])
+def test_a_spike_does_little_harm_but_an_episode_is_followed(day):
+    inputs = world(day=day)
+    samples, observed = daily_issues(inputs), inputs.observed.copy()
+    observed[40 * day, 0] = 5000
+    spiked = replace(inputs, observed=observed)
+    fitted = fit(spiked)
+    assert rmse(errors(fitted, spiked, samples), 0) < 1.1 * rmse(errors(fit(inputs), inputs, samples), 0)
+
+    observed[60 * day :] = 400
+    values = METHOD.predict(fitted.state, spiked, daily_issues(inputs, first=65)).values
+    assert np.median(values[:day]) > 220
