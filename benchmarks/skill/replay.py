@@ -65,4 +65,4 @@ def exceedances(data: Path, dataset: DataSet) -> pd.DataFrame:
     threshold = float(rows.query("method == 'raw'").observed.quantile(0.9))
     result = _evaluate(data, dataset, dataset.main, daily=dataset.daily, threshold=threshold)
     scores = _overall(result.scores_daily if dataset.daily else result.scores)
-    return scores.loc[["raw", "kalman", "auto"], ["brier", "csi"]].assign(threshold=threshold)
+    return scores.loc[["raw", "persistence", "kalman", "auto"], ["brier", "csi"]].assign(threshold=threshold)
