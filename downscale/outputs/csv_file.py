@@ -34,16 +34,31 @@ def write_csv(table: pa.Table, path: Path) -> None:
     places = [Place(*place) for place in enumerate("," * (table.num_columns - 1) + "\n")]
     with path.open("wb") as file:
         file.write((",".join(map(_as_cell, table.column_names)) + "\n").encode())
-        for batch in filter(len, table.to_batches()):
-            columns = [_formatter(batch.column(place.position), place, rounded) for place in places]
-            for piece in _pieces(columns, len(batch)):
-                file.write(piece)
+        batches = [batch for batch in table.to_batches() if len(batch)]
+        columns = [
+            _formatters([batch.column(place.position) for batch in batches], place, rounded)
+            for place in places
+        ]
+        pieces = (
+            (formatters, slice(start, start + _PIECE_ROWS))
+            for batch, *formatters in zip(batches, *columns, strict=True)
+            for start in range(0, len(batch), _PIECE_ROWS)
+        )
+        file.writelines(_formatted(pieces))
 
 
 def _as_cell(text: str) -> str:
     if not _NUMBER.fullmatch(text):
         text = _FORMULA.sub("'", text)
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
+
+
+def _formatters(chunks: list[pa.Array], place: Place, rounded: bool) -> Iterator[Formatter]:
+    """A formatter for each chunk of a column. A chunk that repeats the one before shares its work."""
+    for index, chunk in enumerate(chunks):
+        if not index or pa.types.is_floating(chunk.type) or not chunk.equals(chunks[index - 1]):
+            formatter = _formatter(chunk, place, rounded)
+        yield formatter
 
 
 def _formatter(column: pa.Array, place: Place, rounded: bool) -> Formatter:
@@ -66,13 +81,13 @@ def _words(values: pa.Array) -> pa.Array:
     return texts(_as_cell(word or "") for word in values.cast(pa.string()).to_pylist())
 
 
-def _pieces(columns: list[Formatter], rows: int) -> Iterator[pa.Buffer]:
+def _formatted(pieces: Iterator[tuple[list[Formatter], slice]]) -> Iterator[pa.Buffer]:
     """The lines of each piece, in order. Threads format a few pieces ahead of the one being written."""
     threads = min(pa.cpu_count(), _MOST_THREADS)
     ahead: deque[Future[pa.Buffer]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, rows, _PIECE_ROWS):
-            ahead.append(pool.submit(_lines, columns, slice(start, start + _PIECE_ROWS)))
+        for columns, rows in pieces:
+            ahead.append(pool.submit(_lines, columns, rows))
             if len(ahead) > threads:
                 yield ahead.popleft().result()
         yield from (piece.result() for piece in ahead)

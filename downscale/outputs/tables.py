@@ -50,15 +50,18 @@ def forecast_table(forecast: Forecast) -> pa.Table:
 def predictions_table(replay: Replay) -> pa.Table:
     """A row for each method, station, issue and time that has a forecast."""
     with_probability = any(forecast.probability is not None for forecast in replay.forecasts.values())
-    tables = []
+    tables, before = [], None
     for method, forecast in replay.forecasts.items():
-        rows = _Rows(np.isfinite(forecast.value))
+        present = np.isfinite(forecast.value)
+        if before is None or not np.array_equal(present, before):  # Methods mostly have the same rows.
+            rows, before = _Rows(present), present
+            cases = {"station": labels(forecast.stations.ids, rows.station), **_when(forecast, rows.sample)}
+            observed = numbers(rows.take(replay.observed))
         columns = {
             "method": constant(method, len(rows.station)),
-            "station": labels(forecast.stations.ids, rows.station),
-            **_when(forecast, rows.sample),
+            **cases,
             **_values(forecast, rows),
-            "observed": numbers(rows.take(replay.observed)),
+            "observed": observed,
         }
         if with_probability:
             columns["probability"] = _optional(forecast.probability, rows)

@@ -87,6 +87,18 @@ def test_predictions_read_back_across_many_pieces(written, monkeypatch):
     assert len(tables.predictions_table(replay).to_pandas()) == len(frame)
 
 
+def test_each_method_keeps_its_own_rows_when_another_has_gaps(written):
+    replay = make_replay(days=2, errors={"linear": 1.0, "pcr": 2.0, "pls": 3.0, "raw": 5.0})
+    replay.forecasts["pcr"].value[3, 0] = replay.forecasts["pls"].value[30, 2] = np.nan
+    together = lines(written(tables.predictions_table(replay)))
+    apart = [
+        lines(written(tables.predictions_table(replace(replay, forecasts={method: forecast}))))[1:]
+        for method, forecast in replay.forecasts.items()
+    ]
+    assert [len(rows) for rows in apart] == [144, 143, 143, 144]
+    assert together[1:] == [row for rows in apart for row in rows]
+
+
 @pytest.mark.parametrize("rows", [500, 30_000])
 def test_forecasts_of_any_size_get_seven_digits(written, rows):
     random = np.random.default_rng(0)
