@@ -13,7 +13,7 @@ from downscale.methods import bounds
 from downscale.methods.contract import Fit, Prediction, State, Tuning, Variable
 from downscale.methods.daily import fit_daily
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
-from downscale.methods.intervals import fit_intervals
+from downscale.methods.intervals import fit_intervals, interval_rows
 from downscale.methods.table import Choice, load
 
 log = logging.getLogger(__name__)
@@ -98,12 +98,24 @@ class Trainer:
     """Fits methods on one training period. What they have in common is worked out once.
 
     `rules` are the daily statistics to correct. `fixed_offset` says that the stations' day offsets hold for
-    every rule, the EU's too.
+    every rule, the EU's too. Without `evidence`, only the validation samples that the forecasters learn from
+    are forecast: they come out the same, but a `Training` is too thin to score.
     """
 
-    def __init__(self, inputs: Inputs, tuning: Tuning, rules: Sequence[str], fixed_offset: bool) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        tuning: Tuning,
+        rules: Sequence[str],
+        fixed_offset: bool,
+        *,
+        evidence: bool = True,
+    ) -> None:
         self.tuning, self.rules, self.fixed_offset = tuning, rules, fixed_offset
         self.samples, self.routine = inputs.validation_samples()
+        if not (evidence or rules):
+            rows = interval_rows(inputs, self.samples)
+            self.samples, self.routine = self.samples.take(rows), self.routine[rows]
         self.limits, self.inputs = bounds.fit_bounds(inputs)
         if self.inputs.local is not inputs.local:
             log.warning(

@@ -151,7 +151,7 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
     if not len(within):
         return None
 
-    trainer = Trainer(period[0], task.tuning, [rule] if rule else (), request.fixed_offset)
+    trainer = Trainer(period[0], task.tuning, [rule] if rule else (), request.fixed_offset, evidence=False)
     forecasts, days, forecasters = [], [], []
     for choice in task.choices:
         forecaster = trainer.train(choice).forecaster

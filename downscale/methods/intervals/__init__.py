@@ -26,10 +26,15 @@ _NOT_FRESH = Flag.STALE_OBS | Flag.NO_RECENT | Flag.FALLBACK_LINEAR | Flag.FALLB
 _FEWEST_VALUES, _FEWEST_SAMPLES, _MOST_SAMPLES = 8_000, 100, 500
 
 
+def interval_rows(inputs: Inputs, samples: Samples) -> Array:
+    """The samples that intervals are learnt from. Given only these, `fit_intervals` learns the same."""
+    most = min(max(len(inputs.time) // 5, _FEWEST_SAMPLES), _MOST_SAMPLES)
+    return spread_out(len(samples), max(most, _FEWEST_VALUES // inputs.stations))
+
+
 def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
     """Learn the distribution of the errors of the (samples, stations) out-of-fold forecasts."""
-    most = min(max(len(inputs.time) // 5, _FEWEST_SAMPLES), _MOST_SAMPLES)
-    rows = spread_out(len(samples), max(most, _FEWEST_VALUES // inputs.stations))
+    rows = interval_rows(inputs, samples)
     samples, value = samples.take(rows), held_out[rows].astype(float)
     time = inputs.time[samples.row]
     observed = inputs.observed[time]

@@ -112,6 +112,7 @@ def fit_spread(errors: Array, cases: Cases, days: Array) -> Spread:
     found = np.flatnonzero(known)
     row, station = np.divmod(found[spread_out(len(found), _WEIGHT_CASES)], known.shape[1])
     terms = np.vstack([np.abs(cases.value[row, station]), cases.variability[:, cases.issue[row], station]])
+    terms = np.ascontiguousarray(terms)  # Indexing leaves it by columns, which is slow with so few rows.
     weights = _weights(terms, np.abs(errors[row, station]), len(found) * independence)
 
     standard = np.where(known, errors / _base_scale(weights, cases), 0)

@@ -89,6 +89,9 @@ def choose(errors: Array) -> Array:
 
     A tie goes to the earlier, simpler candidate. One that failed in a block that counts is the last choice.
     """
+    stations, blocks, candidates = errors.shape
+    if candidates == 1:
+        return np.zeros((stations, blocks + 1), int)
     failed = ~np.isfinite(errors)
 
     def of_others(values: Array) -> Array:

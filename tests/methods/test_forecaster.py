@@ -1,0 +1,26 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from downscale.data.field import ArrayField
+from downscale.data.grid import Cells
+from downscale.methods.contract import Tuning
+from downscale.methods.forecaster import Trainer
+from downscale.methods.table import choose
+from tests.methods.planted_weather import weather
+
+
+@pytest.mark.parametrize("method", ["auto", "linear", "pcr", "raw", "persistence", "kalman"])
+def test_a_forecaster_is_the_same_without_the_evidence(method):
+    inputs = weather(30, 12)
+    cells = Cells(np.zeros(12), np.arange(12) * 0.1, (12,))
+    inputs = replace(inputs, field=ArrayField(inputs.local), cells=cells)
+    full, thin = (
+        Trainer(inputs, Tuning(), (), False, evidence=evidence).train(choose(method))
+        for evidence in (True, False)
+    )
+    assert len(thin.samples) < len(full.samples)
+    for part, state in full.forecaster.parts.items():
+        for name, variable in state.items():
+            np.testing.assert_allclose(thin.forecaster.parts[part][name].values, variable.values, rtol=1e-6)
