@@ -66,6 +66,8 @@ def test_a_step_without_model_values_gets_a_flagged_fallback(models, method):
     lost = result[result.lead_hours == 5]
     assert len(lost) == 4 and lost.flag.str.contains("missing_cells").all()
     assert lost.forecast.between(20, 110).all()
+    width = (result.upper - result.lower).groupby(result.lead_hours).mean()
+    assert width[5] > 2 * width[4]
 
 
 def test_a_missing_cell_falls_back_on_the_stations_own(models):

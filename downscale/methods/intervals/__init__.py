@@ -88,7 +88,10 @@ def flagged_scale(spread: Spread, cases: Cases, flags: Array, stand_ins: Array) 
     for flag, factor in _LEAST_WIDENING.items():
         least[bits & flag.value > 0] = factor
     floor[bits & (Flag.FALLBACK_RAW | Flag.MISSING_COVARIATES).value > 0] = stand_ins[0]
-    floor[bits & Flag.FALLBACK_MEAN.value > 0] = stand_ins[1]
+    no_model = (
+        bits & (Flag.MISSING_CELLS | Flag.FALLBACK_LINEAR | Flag.FALLBACK_RAW).value == Flag.MISSING_CELLS
+    )
+    floor[no_model | (bits & Flag.FALLBACK_MEAN.value > 0)] = stand_ins[1]
     # Without fresh observations a forecast is no better than one made long before.
     to_longest = spread.lead_factor[-1] / np.interp(cases.lead_hours, LEAD_HOURS, spread.lead_factor)
     for rows in row_slices(*flags.shape):
