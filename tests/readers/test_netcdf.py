@@ -50,7 +50,7 @@ def test_a_lone_record_variable_has_no_padding(tmp_path):
         (b"<html>503 Service Unavailable</html>", "Did its download fail"),
         (b'{"error": "quota"}', "Did its download fail"),
         (b"station,time,o3\n", "is not a NetCDF file"),
-        (gzip.compress(b"station,time,o3\n"), "is not a NetCDF file"),
+        (gzip.compress(b"station,time,o3\n", mtime=0), "is not a NetCDF file"),
         (b"GRIB\0\0\0\2", "is GRIB"),
         (b"\0\0\x010A   V   E   R   A   G   E   ", "Fortran binary"),
         (b"PK\3\4 half of a download", "truncated"),
