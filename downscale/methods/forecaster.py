@@ -127,7 +127,9 @@ class Trainer:
     @cached_property
     def linear(self) -> Fit:
         """Simple regression on each station's cell: the first fallback."""
-        return load("linear").fit(_cell_only(self.inputs), self.samples, {}, Tuning())
+        return load("linear").fit(
+            _cell_only(self.inputs), self.samples, {}, Tuning(workers=self.tuning.workers.local)
+        )
 
     def train(self, choice: Choice) -> Training:
         inputs, samples, method = self.inputs, self.samples, choice.method

@@ -26,7 +26,7 @@ def components(source: CovariateSource, values: Array) -> dict[str, Array]:
 def read_columns(field: Field, columns: Array, workers: Workers = SERIAL) -> Array:
     """(records, columns) float64: the series of a few cells."""
     if isinstance(field, ArrayField):
-        return field.values[:, columns].astype(float)
+        return field.values.take(columns, axis=1).astype(float)
     pieces = workers.map(partial(field.read, columns=columns), list(row_chunks(field)), "Reading the grid")
     return np.concatenate([np.empty((0, len(columns))), *pieces])
 

@@ -21,6 +21,7 @@ from downscale.options.declared import DAILY_RULES
 from downscale.outputs.model_file import Model, write_model
 from downscale.outputs.tables import coefficients_table, column_table
 from downscale.parallel import Workers
+from downscale.verification.continuous import row_slices
 from downscale.workflows.issuing import observations_end, training_end, warn_of_unused_delay
 from downscale.workflows.outcome import Outcome, Summary, percent
 from downscale.workflows.pairing import Paired, add_counts, no_pairs, pair
@@ -29,6 +30,8 @@ from downscale.workflows.settings import daily_request, model_settings
 from downscale.workflows.sources import Sources, open_sources
 
 log = logging.getLogger(__name__)
+
+_CYCLE_STATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,8 @@ def _rules(paired: Paired, asked: str | None) -> list[str]:
 def warn_of_shifted_cycle(inputs: Inputs, sources: Sources) -> None:
     if inputs.local is None or inputs.step != HOUR:
         return
-    if shift := cycle_shift(inputs.response, inputs.local, inputs.time % 24):
+    some = slice(None, None, 1 + inputs.stations // _CYCLE_STATIONS)
+    if shift := cycle_shift(inputs.observed[:, some][inputs.time], inputs.local[:, some], inputs.time % 24):
         log.warning(
             "%s: the daily cycle of the observations is %d hours from the model's. If their times are local, "
             "name the zone with --timezone.",
@@ -177,24 +181,25 @@ def fit_outcome(fitted: Fitted, baselines: Sequence[str] = ()) -> Outcome:
 
 def _training_counts(inputs: Inputs) -> Array:
     """How many steps have both an observation and a model value at each station."""
-    covered = np.zeros(inputs.observed.shape, bool)
-    if inputs.local is None:
-        covered[inputs.time] = True
-    else:
-        record, station = np.nonzero(np.isfinite(inputs.local))
-        covered[inputs.time[record], station] = True
-    return (covered & np.isfinite(inputs.observed)).sum(axis=0)
+    paired = np.isfinite(inputs.observed)[inputs.time]
+    if inputs.local is not None:
+        paired &= np.isfinite(inputs.local)
+    if inputs.run_issued is not None:  # runs share steps
+        order = np.argsort(inputs.time)
+        paired = np.logical_or.reduceat(paired[order], np.unique(inputs.time[order], return_index=True)[1])
+    return paired.sum(axis=0)
 
 
 def _errors(forecasts: dict[str, Array], observed: Array) -> tuple[Array, dict[str, Array]]:
     """Each station's count of the rows that all forecasts have, and each forecast's RMSE on them."""
-    shared = np.logical_and.reduce([np.isfinite(values) for values in (observed, *forecasts.values())])
-    counts = shared.sum(axis=0)
-    divisor = np.where(counts > 0, counts, np.nan)
-    return counts, {
-        name: np.sqrt(np.sum((values - observed) ** 2, axis=0, where=shared) / divisor)
-        for name, values in forecasts.items()
-    }
+    counts, squares = np.zeros(observed.shape[1], int), np.zeros((len(forecasts), observed.shape[1]))
+    for rows in row_slices(*observed.shape):
+        errors = np.stack([values[rows] - observed[rows] for values in forecasts.values()])
+        shared = np.isfinite(errors).all(axis=0)
+        errors = np.where(shared, errors, 0)
+        counts += shared.sum(axis=0)
+        squares += np.einsum("mrs,mrs->ms", errors, errors)
+    return counts, dict(zip(forecasts, np.sqrt(squares / np.where(counts > 0, counts, np.nan)), strict=True))
 
 
 def _summary(model: Model, counts: Array, errors: dict[str, Array]) -> Summary:
