@@ -182,7 +182,7 @@ def _shorter_newest(parts: Sequence[Part]) -> Part | None:
 
 def _is_mid_month(time: np.datetime64) -> bool:
     month = time.astype("M8[M]")
-    return bool(time - month == (month + 1) - time)
+    return bool(time - month == (month + np.timedelta64(1, "M")) - time)
 
 
 def _as_concentrations(chosen: list[tuple[Source, Entry]], units: str | None) -> list[tuple[Source, Entry]]:

@@ -132,7 +132,11 @@ def _interval_starts(stamps: Stamps, position: str, step: np.timedelta64 | None,
     if by_date and length % DAY == _INSTANT:
         # A day that is known to start in the evening is the next date's, in a zone east of Greenwich.
         bounded = stamps.position == "start" and stamps.averaged
-        return (time + (12 * HOUR - 1 if bounded else _INSTANT)).astype("M8[D]").astype("M8[s]")
+        return (
+            (time + (12 * HOUR - np.timedelta64(1, "s") if bounded else _INSTANT))
+            .astype("M8[D]")
+            .astype("M8[s]")
+        )
     return time.astype("M8[h]").astype("M8[s]") if length >= HOUR else time
 
 

@@ -217,7 +217,7 @@ def test_data_frames_with_time_as_a_column_or_the_index():
 
 
 def test_many_files_give_the_same_in_any_order_and_on_workers(write):
-    hours = np.datetime64("2024-07-01T00") + np.arange(120)
+    hours = np.datetime64("2024-07-01T00") + np.arange(120).astype("m8[h]")
     paths = [
         write(f"station,time,o3\nS{at % 7},{hour}:00,{at}\nS9,{hour}:00,1\n", f"{at}.csv")
         for at, hour in enumerate(hours)
