@@ -9,7 +9,6 @@ from downscale.data.arrays import HOUR, Array
 from downscale.data.clock import length_of
 from downscale.data.grid import Grid
 from downscale.data.observations import Observations, Stations
-from downscale.data.species import pollutant
 from downscale.errors import InputError, OptionError, describe, listing
 from downscale.options import Options
 from downscale.options.values import duration_text
@@ -22,6 +21,7 @@ from downscale.workflows.sources import (
     Sources,
     load_observations,
     open_grid_files,
+    same_variable,
     select_grid,
     wanted_stations,
     with_predictors,
@@ -66,9 +66,7 @@ def _model_grid(model: Model, files: GridFiles, options: Options) -> Grid:
         name = model.variable
     grid = select_grid(files, name, options)
     where = describe(grid.files or options.grid)
-    if (pollutant(grid.variable) or grid.variable.lower()) != (
-        pollutant(model.variable) or model.variable.lower()
-    ):
+    if not same_variable(grid.variable, model.variable):
         raise InputError(
             f"{where}: found {grid.variable}, but the model is for {model.variable}. Fit one for it."
         )

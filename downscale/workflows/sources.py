@@ -165,11 +165,13 @@ def with_predictors(
 ) -> Sources:
     """Find each `--covariate`. A grid variable wins over a column of the same name: it is a true forecast."""
     response = grid.variable if grid else observations.variable
-    in_grid = [name for name in (files.variables if files else ()) if not _same(name, response)]
+    in_grid = [name for name in (files.variables if files else ()) if not same_variable(name, response)]
     found: dict[tuple[str, timedelta], CovariateSource] = {}
     lags = set(options.lag)
     for covariate in options.covariate:
-        if _same(covariate.pattern, response) or _same(covariate.pattern, options.obs_column or ""):
+        if same_variable(covariate.pattern, response) or same_variable(
+            covariate.pattern, options.obs_column or ""
+        ):
             if not covariate.lag:
                 raise OptionError(
                     f"--covariate {covariate.pattern}: that is what is being forecast. Use --lag 1d for "
@@ -199,8 +201,9 @@ def _matches(covariate: Covariate, names: list[str]) -> list[str]:
     if covariate.pattern in names:
         return [covariate.pattern]
     matched = [name for name in names if fnmatchcase(name.lower(), covariate.pattern.lower())]
-    return matched or [name for name in names if _same(name, covariate.pattern)]
+    return matched or [name for name in names if same_variable(name, covariate.pattern)]
 
 
-def _same(name: str, other: str) -> bool:
+def same_variable(name: str, other: str) -> bool:
+    """Whether two names mean one pollutant, or differ only in case."""
     return (pollutant(name) or name.lower()) == (pollutant(other) or other.lower())
