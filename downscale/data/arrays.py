@@ -1,5 +1,6 @@
-"""Names for array types. Times are `datetime64[s]` in UTC and mark the start of their interval."""
+"""Array types and views. Times are `datetime64[s]` in UTC and mark the start of their interval."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,29 @@ Array = NDArray[Any]
 
 HOUR = np.timedelta64(3600, "s")
 DAY = np.timedelta64(86400, "s")
+
+_CACHED_VALUES = 20_000
+
+
+def picked(values: Array, index: Array) -> Array:
+    """The rows `index`, read-only: consecutive ones are not copied."""
+    found = values[_as_slice(index)]
+    found.flags.writeable = False
+    return found
+
+
+def crossed(rows: Array, columns: Array) -> tuple[Array | slice, ...]:
+    """The index of some rows and columns, like `np.ix_`, but quicker where they are consecutive."""
+    index = _as_slice(rows), _as_slice(columns)
+    return index if any(isinstance(part, slice) for part in index) else np.ix_(rows, columns)
+
+
+def _as_slice(index: Array) -> Array | slice:
+    consecutive = len(index) and index[0] >= 0 and (index[1:] - index[:-1] == 1).all()
+    return slice(index[0], index[-1] + 1) if consecutive else index
+
+
+def row_slices(rows: int, stations: int) -> Iterator[slice]:
+    """Pieces of a (rows, stations) array that fit the processor's cache."""
+    size = max(1, _CACHED_VALUES // max(1, stations))
+    return (slice(start, start + size) for start in range(0, max(rows, 1), size))

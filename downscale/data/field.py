@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, picked
 
 CHUNK_VALUES = 8_000_000
 
@@ -36,8 +36,7 @@ class ArrayField:
         return self.values.shape[0], self.values.shape[1]
 
     def read(self, rows: Array, columns: Array | None = None) -> Array:
-        consecutive = len(rows) > 0 and bool((np.diff(rows) == 1).all())
-        values = self.values[rows[0] : rows[-1] + 1] if consecutive else self.values[rows]
+        values = picked(self.values, rows)
         return values if columns is None else values[:, columns]
 
 
@@ -72,6 +71,11 @@ class CappedField:
     def read(self, rows: Array, columns: Array | None = None) -> Array:
         values = self.source.read(rows, columns)
         return np.minimum(values, self.caps[rows, None].astype(values.dtype))
+
+
+def view_of(field: Field, rows: Array) -> Field:
+    """The records `rows` of a field, in memory if it is."""
+    return ArrayField(field.read(rows)) if isinstance(field, ArrayField) else FieldView(field, rows)
 
 
 def row_chunks(field: Field, rows: Array | None = None) -> Iterator[Array]:

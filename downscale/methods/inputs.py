@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from downscale.data.arrays import DAY, Array
-from downscale.data.field import ArrayField, Field, FieldView
+from downscale.data.arrays import DAY, Array, picked
+from downscale.data.field import Field, view_of
 from downscale.data.grid import Cells
 
 HISTORY_DAYS = 30
@@ -90,7 +90,7 @@ class Inputs:
     @property
     def response(self) -> Array:
         """(records, stations) what was observed at each record's time."""
-        return self.observed[self.time]
+        return picked(self.observed, self.time)
 
     def history_rows(self) -> Array:
         """(steps,) the record that stands for each past step, or -1.
@@ -106,16 +106,13 @@ class Inputs:
 
     def take(self, rows: Array) -> "Inputs":
         """The same inputs with only the records `rows`, ascending."""
-        field = self.field
-        if field is not None:
-            field = ArrayField(field.read(rows)) if isinstance(field, ArrayField) else FieldView(field, rows)
         return replace(
             self,
             time=self.time[rows],
-            field=field,
+            field=None if self.field is None else view_of(self.field, rows),
             run_issued=None if self.run_issued is None else self.run_issued[rows],
-            local=None if self.local is None else self.local[rows],
-            covariates=None if self.covariates is None else self.covariates[rows],
+            local=None if self.local is None else picked(self.local, rows),
+            covariates=None if self.covariates is None else picked(self.covariates, rows),
         )
 
     def series_samples(self, issues: Array, horizon: int) -> Samples:

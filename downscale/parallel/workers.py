@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar, copy_context
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice
+from operator import call
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -48,6 +49,16 @@ class Workers:
             return _reported(results, self.progress, label, len(items))
         return results
 
+    def meanwhile(self, function: Callable[[], R]) -> Callable[[], R]:
+        """Start `function` on this machine, beside the caller's own work. Return what waits for its result.
+
+        Without a thread to spare, it runs when the result is first asked for.
+        """
+        return cache(function) if _inside_task.get() else self.local._start(function)
+
+    def _start(self, function: Callable[[], R]) -> Callable[[], R]:
+        return cache(function)
+
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return (copy_context().run(_as_task, function, item) for item in items)
 
@@ -73,6 +84,9 @@ class ThreadWorkers(Workers):
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(self.jobs, thread_name_prefix="downscale")
+
+    def _start(self, function: Callable[[], R]) -> Callable[[], R]:
+        return self._pool.submit(copy_context().run, _as_task, call, function).result
 
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         futures = (self._pool.submit(copy_context().run, _as_task, function, item) for item in items)

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, row_slices
 from downscale.data.forecasts import Forecast
 
 Sums = dict[str, Array]
-
-_CHUNK_VALUES = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,6 @@ def sum_groups(values: Array, group: Array, total: Array) -> Array:
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     np.add.at(total, group[starts], np.add.reduceat(values, starts, dtype=total.dtype))
     return total
-
-
-def row_slices(rows: int, stations: int) -> Iterator[slice]:
-    """Pieces of a (rows, stations) array that fit the processor's cache."""
-    size = max(1, _CHUNK_VALUES // max(1, stations))
-    return (slice(start, start + size) for start in range(0, max(rows, 1), size))
 
 
 def tally(forecast: Forecast, observed: Array, scored: Array, groupings: Mapping[str, Array]) -> Tally:

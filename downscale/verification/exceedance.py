@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, row_slices
 from downscale.data.forecasts import Forecast
-from downscale.verification.continuous import Sums, ratio, row_slices, with_pooled
+from downscale.verification.continuous import Sums, ratio, with_pooled
 from downscale.verification.daily import exceeds
 
 BINS = 10

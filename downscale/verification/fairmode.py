@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.arrays import DAY, HOUR, Array, row_slices
 from downscale.data.forecasts import Forecast
 from downscale.data.species import pollutant
 from downscale.data.units import conversion_factor
 from downscale.errors import InputError
-from downscale.verification.continuous import Sums, ratio, row_slices
+from downscale.verification.continuous import Sums, ratio
 
 _BETA = 2
 _LEAST_COVERAGE = 0.75

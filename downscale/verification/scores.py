@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.arrays import DAY, HOUR, Array, row_slices
 from downscale.data.forecasts import Replay
 from downscale.verification.bootstrap import gain_intervals
 from downscale.verification.continuous import (
@@ -14,7 +14,6 @@ from downscale.verification.continuous import (
     interval_scores,
     main_scores,
     ratio,
-    row_slices,
     sum_groups,
     tally,
     with_pooled,

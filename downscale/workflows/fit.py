@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from downscale.data.arrays import HOUR, Array
+from downscale.data.arrays import HOUR, Array, row_slices
 from downscale.data.clock import instant
 from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
@@ -21,7 +21,6 @@ from downscale.options.declared import DAILY_RULES
 from downscale.outputs.model_file import Model, write_model
 from downscale.outputs.tables import coefficients_table, column_table
 from downscale.parallel import Workers
-from downscale.verification.continuous import row_slices
 from downscale.workflows.issuing import observations_end, training_end, warn_of_unused_delay
 from downscale.workflows.outcome import Outcome, Summary, percent
 from downscale.workflows.pairing import Paired, add_counts, no_pairs, pair

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from downscale.data.arrays import HOUR, Array
+from downscale.data.arrays import HOUR, Array, row_slices
 from downscale.data.flags import Flag
 from downscale.methods.contract import Prediction, State, Variable
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals.spread import LEAD_HOURS, Cases, Spread, fit_spread
 from downscale.methods.intervals.variability import Variability
 from downscale.methods.thinning import spread_out
-from downscale.verification.continuous import row_slices
 
 _LEAST_WIDENING = {  # ascending: of several flags the last counts
     Flag.STALE_OBS: 1.05,

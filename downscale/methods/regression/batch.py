@@ -94,27 +94,28 @@ def assemble(batch: Batch, learn: Array) -> Predictors:
         elif shared.shape[1] and batch.leave_one_out:
             scores, basis = _rotate(batch, shared.T[None], valid[:1] & learn)
             shared = scores[0].T
-    own = np.hstack([own, extra])
+    own = np.hstack([own, extra]) if extra.shape[1] else own
     if not own.shape[1] + shared.shape[1]:
         own = np.zeros((stations, 1, rows))  # With no predictor at all, the fit is the mean.
-    response, level = _centre(np.where(valid, batch.response, np.nan))
+    response, level = _centre(batch.response, valid)
     return Predictors(Design(shared, own, response, kept, batch.fold_grams), valid, level, mean, basis)
 
 
-def _centre(values: Array) -> tuple[Array, Array]:
-    """Take the mean off the last axis, and put zero in its gaps."""
-    known = np.isfinite(values)
-    values = np.where(known, values, np.float64(0))
-    mean = quotient(values.sum(axis=-1), known.sum(axis=-1))
+def _centre(values: Array, valid: Array | bool = True) -> tuple[Array, Array]:
+    """Take the mean off the last axis, and put zero in its gaps and where it is not `valid`."""
+    values = np.array(values, float, order="C")
+    gaps = ~(np.isfinite(values) & valid)
+    np.copyto(values, 0, where=gaps)
+    mean = quotient(values.sum(axis=-1), values.shape[-1] - gaps.sum(axis=-1, dtype=np.int32))
     values -= mean[..., None]
-    values *= known
+    np.copyto(values, 0, where=gaps)
     return values, mean
 
 
 def _centre_nearby(values: Array) -> tuple[Array, Array, Array]:
     """Centred (stations, cells, rows) values, their means, and the (stations, rows) that can be used."""
     centred, mean = _centre(values)
-    known = np.isfinite(values)
+    known = np.isfinite(values, order="C")
     valid = np.logical_or.reduce(known, axis=1)
     whole = known == (valid[:, None] & known.any(axis=2, keepdims=True))
     for station in np.flatnonzero(~whole.all(axis=(1, 2))):

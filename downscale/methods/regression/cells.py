@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from downscale.data.arrays import Array
-from downscale.data.field import Field, FieldView, row_chunks
+from downscale.data.arrays import Array, picked
+from downscale.data.field import Field, row_chunks, view_of
 from downscale.data.geography import distance_km
 from downscale.errors import InputError
 from downscale.methods.contract import Settings, Tuning
@@ -58,9 +58,8 @@ class Nearby:
     note: str = ""
 
     def of(self, stations: Array) -> "Nearby":
-        return replace(
-            self, values=self.values[stations], cell=None if self.cell is None else self.cell[stations]
-        )
+        cell = None if self.cell is None else self.cell[stations]
+        return replace(self, values=picked(self.values, stations), cell=cell)
 
 
 def clean(values: Array) -> Shared:
@@ -107,9 +106,9 @@ def cell_groups(
     """Yield groups of stations, and the cells that they are regressed on, for the records `order`."""
     everyone = np.arange(inputs.stations)
     if regression.work is None or inputs.field is None:
-        yield everyone, None if inputs.local is None else Nearby(inputs.local[order].T[:, None])
+        yield everyone, None if inputs.local is None else Nearby(picked(inputs.local, order).T[:, None])
         return
-    field = FieldView(inputs.field, order)
+    field = view_of(inputs.field, order)
     rows, cells = field.shape
     problems = problem_count(inputs, tuning)
     work = regression.work

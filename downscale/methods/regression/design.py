@@ -40,7 +40,8 @@ class Design:
         stations, k, _ = weights.shape
         split = self.shared.shape[1]
         if not split:
-            return weights @ self.own[..., rows]
+            own = self.own[..., rows]
+            return weights * own if self.width == 1 else weights @ own
         values = (weights[..., :split].reshape(-1, split) @ self.shared[rows].T).reshape(stations, k, -1)
         if self.own.shape[1]:
             values += weights[..., split:] @ self.own[..., rows]
@@ -105,10 +106,13 @@ def fold_grams(values: Array, edges: Array) -> Array:
 
 def _masked_grams(values: Array, present: Array, out: Array) -> None:
     """Sum the products over all rows once, and take off each station's gaps where they are the fewer."""
+    if len(values) * values.shape[1] ** 2 <= _CACHED_VALUES:  # then one product beats one for each station
+        out[:] = (present @ np.einsum("ri,rj->rij", values, values).reshape(len(values), -1)).reshape(out.shape)
+        return
     whole = values.T @ values
     mostly = present.sum(axis=1) * 2 > len(values)
     for mask, subtract, gram in zip(present ^ mostly[:, None], mostly, out, strict=True):
-        part = values[mask]
+        part = values.compress(mask, axis=0)
         if subtract:
             np.subtract(whole, part.T @ part, out=gram)
         else:

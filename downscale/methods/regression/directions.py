@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, dot, quotient
+from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, dot, pick, quotient
 
 
 def inverse_cholesky(gram: Array) -> Array:
@@ -41,18 +41,27 @@ def component_counts(fixed: int | None, most: int) -> Array:
     return np.arange(1, most + 1) if fixed is None else np.array([fixed])
 
 
-def component_path(fits: Array, used: Array, counts: Array, coefficients: Array, **settings: Any) -> Path:
-    """Label the (problems, candidates, m) `fits` to the scores with how many of them each really uses."""
+def component_path(
+    fits: Array, used: Array, counts: Array, coefficients: Array, unscale: Array, **settings: Any
+) -> Path:
+    """Label the (problems, candidates, m) `fits` to the scores with how many of them each really uses.
+
+    Times the (problems, m) `unscale` they are the coefficients that users see.
+    """
     within = np.arange(used.shape[-1]) < counts[:, None]
-    components = np.where(used[:, None] & within, fits, np.nan)
+
+    def components(problems: slice, choice: Array) -> Array:
+        estimates = pick(fits[problems], choice) * unscale[problems]
+        return np.where(used[problems] & within[choice], estimates, np.nan)
+
     in_use = used.cumsum(axis=1)[:, within.sum(axis=1) - 1]
     return Path(coefficients, {"components": in_use, **settings}, components)
 
 
-def regress_on(directions: Array, products: Array, c: Array, counts: Array, **settings: Any) -> Path:
-    """Fit on the first `counts` of the (problems, m, predictors) `directions`; `products` is S times them."""
-    fits, used = nested_least_squares(products @ directions.mT, dot(directions, c[:, None]), counts)
-    return component_path(fits, used, counts, fits @ directions, **settings)
+def regress_on(directions: Array, gram: Array, c: Array, counts: Array, **settings: Any) -> Path:
+    """Fit on the first `counts` of the (problems, m, predictors) `directions`, whose scores have `gram`."""
+    fits, used = nested_least_squares(gram, dot(directions, c[:, None]), counts)
+    return component_path(fits, used, counts, fits @ directions, np.ones(used.shape), **settings)
 
 
 def krylov(times: Operator, c: Array, steps: int) -> tuple[Array, Array]:
@@ -84,9 +93,18 @@ def join(paths: Sequence[Path]) -> Path:
         key: np.hstack([np.broadcast_to(path.settings[key], path.coefficients.shape[:2]) for path in paths])
         for key in paths[0].settings
     }
-    parts = [path.components for path in paths if path.components is not None]
-    most = max(part.shape[-1] for part in parts)
-    padded = [
-        np.pad(part, [(0, 0), (0, 0), (0, most - part.shape[-1])], constant_values=np.nan) for part in parts
-    ]
-    return Path(np.hstack([path.coefficients for path in paths]), settings, np.hstack(padded))
+    ends = np.cumsum([path.coefficients.shape[1] for path in paths])
+
+    def components(problems: slice, choice: Array) -> Array:
+        source = np.searchsorted(ends, choice, side="right")
+        parts = [
+            path.components(problems, np.where(source == number, choice - ends[number], 0))
+            for number, path in enumerate(paths)
+            if path.components is not None
+        ]
+        found = np.full((len(choice), max(part.shape[1] for part in parts)), np.nan)
+        for number, part in enumerate(parts):
+            found[source == number, : part.shape[1]] = part[source == number]
+        return found
+
+    return Path(np.hstack([path.coefficients for path in paths]), settings, components)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, crossed, picked
 from downscale.errors import InputError
 from downscale.methods.contract import Fit, Method, Settings, State, Tuning
 from downscale.methods.inputs import Inputs, Samples
@@ -38,7 +38,7 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
     settings = {"standardize": bool(named.names(inputs)), **settings}
     order = np.argsort(inputs.time, kind="stable")
     training = _Training(regression, inputs, settings, tuning, order)
-    results = _Results(inputs)
+    results = _Results(inputs, np.argsort(order)[samples.row], named.unknown_lags(inputs, samples))
     for stations, cells in cell_groups(regression, inputs, order, settings, tuning):
         results.expect(stations, cells)
         for lag_set in range(len(inputs.lags) + 1):
@@ -49,10 +49,9 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
     state = results.state()
     if training.named.shape[-1]:
         state |= equation.variables(donors=training.named[:, training.donor])
-    by_row = np.ascontiguousarray(results.held_out.mT)
-    held_out = by_row[named.unknown_lags(inputs, samples), np.argsort(order)[samples.row]]
     terms, estimates = results.terms(state)
-    return Fit(state, held_out, results.settings, terms, estimates, np.zeros(inputs.stations, np.uint16))
+    flags = np.zeros(inputs.stations, np.uint16)
+    return Fit(state, results.held_out, results.settings, terms, estimates, flags)
 
 
 class _Training:
@@ -64,7 +63,7 @@ class _Training:
         self.regression, self.inputs, self.settings, self.tuning = regression, inputs, settings, tuning
         self.time = inputs.time[order]
         self.step_edges = np.r_[0, np.flatnonzero(np.diff(self.time)) + 1, len(order)]
-        self.response = np.ascontiguousarray(inputs.observed[self.time].T)
+        self.response = picked(inputs.observed, self.time).T
         self.named = named.read(inputs, order)
         self.donor = np.zeros(len(order), bool)
         self.donor[named.donor_rows(len(order), inputs.stations)] = True
@@ -77,7 +76,7 @@ class _Training:
         width = count + (0 if cells is None else cells.values.shape[1])
         exact = decomposable(len(self.time), width, problem_count(self.inputs, self.tuning))
         size = self._batch_size(width, count if isinstance(cells, Shared) else width, exact)
-        response = self.response[stations]
+        response = picked(self.response, stations)
         present = np.isfinite(response)
         if isinstance(cells, Nearby):
             present &= np.isfinite(cells.values).any(axis=1)
@@ -102,7 +101,7 @@ class _Training:
                         named.select(self.named[stations[part]], self.inputs, lag_set),
                         count,
                         self.donor,
-                        response[part],
+                        picked(response, part),
                         edges,
                         self.tuning.leave_one_out,
                         exact,
@@ -120,8 +119,9 @@ class _Training:
     def _fittable(self, response: Array, present: Array, least: int) -> Array:
         repeated = len(self.step_edges) <= len(self.time)
         steps = np.logical_or.reduceat(present, self.step_edges[:-1], axis=1) if repeated else present
-        values = np.where(present, response, np.nan)
-        varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        if (present != np.isfinite(response)).any():
+            response = np.where(present, response, np.nan)
+        varies = np.fmax.reduce(response, axis=1) > np.fmin.reduce(response, axis=1)
         return np.flatnonzero((steps.sum(axis=1) >= least) & varies)
 
     def _layouts(self, present: Array, stations: Array) -> list[tuple[Array, Array]]:
@@ -133,8 +133,9 @@ class _Training:
             return []
         if self.tuning.leave_one_out:
             return [(self.step_edges, stations)]
-        common = block_edges(self.time, np.logical_or.reduce(present[stations]))
-        counts = np.add.reduceat(present[stations], common[:-1], axis=1, dtype=int)
+        own = picked(present, stations)
+        common = block_edges(self.time, own.any(axis=0))
+        counts = np.column_stack([block.sum(axis=1, dtype=np.int32) for block in np.hsplit(own, common[1:-1])])
         lopsided = 2 * counts.max(axis=1) > counts.sum(axis=1)
         layouts = {tuple(common.tolist()): stations[~lopsided].tolist()}
         for station in stations[lopsided]:
@@ -165,6 +166,9 @@ class _Results:
     """The batches' fits, side by side. A station that was not fitted keeps its NaN."""
 
     inputs: Inputs
+    rows: Array
+    lag_sets: Array
+    """Each validation sample's training row and lag set."""
     cells: Shared | Nearby | None = None
     components: dict[int, Array] = field(default_factory=dict)
 
@@ -176,7 +180,7 @@ class _Results:
         self.weight = np.zeros((stations, sets, 0))
         self.neighbour = np.zeros((stations, 0), np.int32)
         self.from_mean_cells = np.zeros(stations)
-        self.held_out = np.full((sets, stations, len(self.inputs.time)), np.nan)
+        self.held_out = np.full((len(self.rows), stations), np.nan)
         self.settings = [""] * stations
 
     def expect(self, stations: Array, cells: Shared | Nearby | None) -> None:
@@ -196,7 +200,8 @@ class _Results:
         self.named_weight[stations[:, None], lag_set, named.columns_of(self.inputs, lag_set)] = tuned.weights[
             :, split:
         ]
-        self.held_out[lag_set, stations] = tuned.held_out
+        asked = np.flatnonzero(self.lag_sets == lag_set)
+        self.held_out[crossed(asked, stations)] = tuned.held_out.T[self.rows[asked]]
         if lag_set == 0:
             self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
             for station, label, components in zip(stations, tuned.settings, tuned.components, strict=True):

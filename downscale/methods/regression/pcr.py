@@ -47,8 +47,7 @@ def solve(problems: Problems, settings: Settings) -> Path:
     fits, used = nested_least_squares(gram, c, kept + counts)
     if kept:
         fits = np.roll(fits, -kept, axis=-1)
-    estimates = fits[..., :scores] * problems.unscale[:, None, :scores]
-    return component_path(estimates, used[:, kept:], counts, fits)
+    return component_path(fits[..., :scores], used[:, kept:], counts, fits, problems.unscale[:, :scores])
 
 
 def work(rows: int, width: int, settings: Settings) -> float:

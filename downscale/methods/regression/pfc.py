@@ -3,7 +3,7 @@
 What functions of the response explain of S is held as a factor: S_fit = A'A, with A (r, predictors).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from downscale.methods.regression import keys, spectrum
 from downscale.methods.regression.directions import inverse_cholesky, join, regress_on
 from downscale.methods.regression.fitting import method
 from downscale.methods.regression.pfc_basis import function_count, moments
-from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, Problems, dot, quotient
+from downscale.methods.regression.problems import NEGLIGIBLE, Path, Problems, dot, quotient
 from downscale.methods.regression.regression import Regression
 
 SIZES = {"poly": (1, 2, 3, 4, 5), "slice": (2, 3, 5, 8), "fourier": (1, 2, 3)}
@@ -29,9 +29,9 @@ def solve(problems: Problems, settings: Settings) -> Path:
     threshold = settings.get("threshold", 0.0)
     sizes = _sizes(settings)
     factors = [inverse_cholesky(covariance) @ cross for cross, covariance in moments(problems, basis, sizes)]
-    times = problems.operator(sum(factor.shape[1] for factor in factors))
+    among: Callable[[Array], Array] = problems.among
     if delta == "isotropic" and not threshold and basis != "slice" and len(sizes) > 1:
-        times = _within_span(problems, factors[-1])
+        among = _within_span(problems, factors[-1])
     eigen = spectrum.decompose(problems) if delta == "unstructured" else None
     paths = []
     for size, factor in zip(sizes, factors, strict=True):
@@ -44,7 +44,7 @@ def solve(problems: Problems, settings: Settings) -> Path:
         )
         for directions, nested in _directions(problems, factor, counts, delta, threshold, eigen):
             directions = _normalised(directions)
-            path = regress_on(directions, times(directions), problems.c, nested, **labels)
+            path = regress_on(directions, among(directions), problems.c, nested, **labels)
             if eigen is not None:  # The residual covariance must be invertible.
                 path.coefficients[problems.count <= (eigen.values > 0).sum(axis=1) + rank] = np.nan
             paths.append(path)
@@ -132,11 +132,11 @@ def _normalised(directions: Array) -> Array:
     return directions * quotient(np.sign(largest), np.sqrt(dot(directions, directions))[..., None])
 
 
-def _within_span(problems: Problems, factor: Array) -> Operator:
-    """Products with S for vectors in the span of `factor`, which cost nothing once its own are known."""
+def _within_span(problems: Problems, factor: Array) -> Callable[[Array], Array]:
+    """`Problems.among` for vectors in the span of `factor`, which costs nothing once its own is known."""
     basis = np.linalg.qr(factor.mT)[0]
-    products = problems.operator(factor.shape[1])(basis.mT)
-    return lambda vectors: (vectors @ basis) @ products
+    gram = problems.among(basis.mT)
+    return lambda vectors: (within := vectors @ basis) @ gram @ within.mT
 
 
 def work(rows: int, width: int, settings: Settings) -> float:

@@ -13,7 +13,8 @@ MOST_COMPONENTS = 30
 def solve(problems: Problems, settings: Settings) -> Path:
     counts = component_counts(settings.get("components"), MOST_COMPONENTS)
     steps = min(counts[-1], problems.most_directions())
-    return regress_on(*krylov(problems.operator(steps), problems.c, steps), problems.c, counts)
+    directions, products = krylov(problems.operator(steps), problems.c, steps)
+    return regress_on(directions, products @ directions.mT, problems.c, counts)
 
 
 def work(rows: int, width: int, settings: Settings) -> float:

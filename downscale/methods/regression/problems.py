@@ -32,8 +32,8 @@ class Path(NamedTuple):
     """(problems, candidates, predictors) on the scale of Z; NaN where a candidate can't be fitted."""
     settings: dict[str, Any]
     """Each key's values, in a shape that broadcasts to (problems, candidates)."""
-    components: Array | None = None
-    """(problems, candidates, components) the coefficients of the scores; NaN for one that is not used."""
+    components: Callable[[slice, Array], Array] | None = None
+    """For some problems and a candidate of each, the coefficients of the scores; NaN for one not in use."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,11 @@ def dot(left: Array, right: Array) -> Array:
     return np.einsum("...i,...i->...", left, right)
 
 
+def pick(values: Array, choice: Array) -> Array:
+    """Each row's entry `choice`."""
+    return values[np.arange(len(choice)), choice]
+
+
 class Problems:
     """One regression for each station and fold. A column that is constant in a fold is zero in its Z."""
 
@@ -83,13 +88,16 @@ class Problems:
         ones = present.astype(float)[:, None]
         self.response = design.response[:, None] * ones
         """(stations, 1, rows) less a fixed offset, and zero on rows that are not used."""
-        self.count = self.total(ones)[:, 0]
+        both = np.concatenate([ones, self.response], axis=1)
+        self._block_totals, self._block_sums = self._totals(both), self._weighted(both)
+        self.count, total = folds.combine(self._block_totals).T
+        sums, products = folds.combine(self._block_sums).transpose(1, 0, 2)
         self.size = len(self.count)
         self._per_row = quotient(1.0, self.count)
         self._per_freedom = quotient(1.0, self.count - 1)
-        self.mean = self._weighted(ones)[:, 0] * self._per_row[:, None]
-        self.response_mean = self.total(self.response)[:, 0] * self._per_row
-        squares = self._weighted(ones, design.squared)[:, 0]
+        self.mean = sums * self._per_row[:, None]
+        self.response_mean = total * self._per_row
+        squares = folds.combine(self._weighted(ones, design.squared))[:, 0]
         spread = squares - self.count[:, None] * self.mean**2
         live = spread > NEGLIGIBLE * squares
         variance = np.where(live, spread, 0) * self._per_freedom[:, None]
@@ -97,20 +105,22 @@ class Problems:
         """(problems, predictors) turns coefficients of Z into coefficients of the design."""
         self.variance = variance * self.unscale**2
         """The diagonal of S."""
-        self.c = self.cross(self.response)[:, 0]
+        self.c = (products - total[:, None] * self.mean) * self.unscale * self._per_freedom[:, None]
 
     def total(self, values: Array) -> Array:
         """Sum (stations, k, rows) values over each fold's rows."""
-        return self.folds.combine(np.stack([values[..., rows].sum(-1) for rows in self.folds.blocks], 1))
+        return self.folds.combine(self._totals(values))
+
+    def _totals(self, values: Array) -> Array:
+        return np.stack([values[..., rows].sum(-1) for rows in self.folds.blocks], 1)
 
     def _weighted(self, weights: Array, design: Design | None = None) -> Array:
         design = design or self.design
-        sums = [design.weighted_sums(weights[..., rows], rows) for rows in self.folds.blocks]
-        return self.folds.combine(np.stack(sums, 1))
+        return np.stack([design.weighted_sums(weights[..., rows], rows) for rows in self.folds.blocks], 1)
 
     def cross(self, values: Array) -> Array:
         """Covariances of Z with (stations, k, rows) `values`, which are zero on rows that are not used."""
-        sums = self._weighted(values) - self.total(values)[..., None] * self.mean[:, None]
+        sums = self.folds.combine(self._weighted(values)) - self.total(values)[..., None] * self.mean[:, None]
         return sums * (self.unscale * self._per_freedom[:, None])[:, None]
 
     def covariance(self, values: Array) -> Array:
@@ -148,9 +158,13 @@ class Problems:
         return values
 
     @cached_property
+    def _block_grams(self) -> Array:
+        return self.design.block_grams(self.present, list(self.folds.blocks))
+
+    @cached_property
     def gram(self) -> Array:
         """(problems, predictors, predictors) S itself."""
-        gram = self.folds.combine(self.design.block_grams(self.present, list(self.folds.blocks)))
+        gram = self.folds.combine(self._block_grams)
         work = np.einsum("bi,bj->bij", self.mean * self.count[:, None], self.mean)
         gram -= work
         scale = self.unscale * np.sqrt(self._per_freedom)[:, None]
@@ -164,6 +178,13 @@ class Problems:
         if self.design.fold_grams is not None:
             return self._times_shared_gram
         return lambda vectors: self.project(self.scores(vectors))
+
+    def among(self, vectors: Array) -> Array:
+        """(problems, k, k) covariances among the scores of (problems, k, predictors) vectors."""
+        if self._gram_pays(vectors.shape[1]) or self.design.fold_grams is not None:
+            return self.operator(vectors.shape[1])(vectors) @ vectors.mT
+        scores = self.scores(vectors)
+        return scores @ scores.mT * self._per_freedom[:, None, None]
 
     def _times_shared_gram(self, vectors: Array) -> Array:
         weights = vectors * self.unscale[:, None]
@@ -181,6 +202,23 @@ class Problems:
 
     def _gram_pays(self, products: int) -> bool:
         return self.decomposable and self.width <= min(self.rows, 16 * products)
+
+    @property
+    def knows_errors(self) -> bool:
+        """Whether `errors` costs less than forecasting every row."""
+        return "_block_grams" in vars(self) and self.width * (len(self.folds.edges) - 1) < self.rows
+
+    def errors(self, slopes: Array, intercepts: Array) -> Array:
+        """(stations, blocks, candidates) sums of squared errors of a fit for each block, from its sums.
+
+        `slopes` are on the scale of the design. Errors that rounding can't tell from zero come out equal.
+        """
+        count, total = self._block_totals.transpose(2, 0, 1)[..., None]
+        squares = self._totals(self.response**2)
+        fitted, matched = (self._block_sums @ slopes.mT).transpose(2, 0, 1, 3)
+        errors = squares - 2 * matched + dot(slopes @ self._block_grams, slopes)
+        errors += intercepts * (intercepts * count + 2 * (fitted - total))
+        return np.maximum(errors, NEGLIGIBLE * squares)
 
     def most_directions(self) -> int:
         """No problem's S has a higher rank."""

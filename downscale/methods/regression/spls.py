@@ -35,7 +35,7 @@ def _grow(times: Operator, c: Array, steps: int, eta: float) -> Iterator[Path]:
     for count in range(1, steps + 1):
         active |= gradient > eta * gradient.max(axis=1, keepdims=True)
         directions, products = krylov(times_active, c * active, count)
-        path = regress_on(directions, products, c, np.array([count]), eta=eta)
+        path = regress_on(directions, products @ directions.mT, c, np.array([count]), eta=eta)
         yield path
         gradient = np.abs(c - times(path.coefficients)[:, 0])
 

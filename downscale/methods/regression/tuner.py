@@ -11,7 +11,7 @@ from downscale.data.arrays import Array
 from downscale.methods.regression import named
 from downscale.methods.regression.batch import Batch, Predictors, assemble
 from downscale.methods.regression.design import Design
-from downscale.methods.regression.problems import BLOCKS, Folds, Path, Problems, dot
+from downscale.methods.regression.problems import BLOCKS, Folds, Path, Problems, dot, pick
 
 LEAST_STEPS = 5
 """A station with fewer observed steps is not fitted."""
@@ -46,7 +46,7 @@ class Candidates(NamedTuple):
         """(stations, candidates, rows) for every candidate, or for each station's `choice` alone."""
         slopes, intercepts = self.slopes[:, fold], self.intercepts[:, fold]
         if choice is not None:
-            slopes, intercepts = _pick(slopes, choice)[:, None], _pick(intercepts, choice)[:, None]
+            slopes, intercepts = pick(slopes, choice)[:, None], pick(intercepts, choice)[:, None]
         values = design.apply(slopes, rows)
         values += intercepts[..., None]
         return values
@@ -62,22 +62,23 @@ def block_edges(time: Array, observed: Array) -> Array:
 def tune(batch: Batch) -> Tuned:
     """Fit a batch of stations."""
     predictors = assemble(batch, np.ones(batch.response.shape[1], bool))
-    present = predictors.valid & np.isfinite(batch.response)
+    present = predictors.valid & np.isfinite(batch.response, order="C")
     present &= present.sum(axis=1, keepdims=True) >= LEAST_STEPS  # Gaps in its cells may have cost it rows.
     validate = _by_steps if batch.leave_one_out else _by_blocks
     candidates, errors, forecast = validate(batch, predictors, present)
     choices = choose(errors)
     held_out = np.hstack([forecast(block, choices[:, block]) for block in range(errors.shape[1])])
-    held_out = np.where(predictors.valid, held_out + predictors.level[:, None], np.nan)
+    held_out += predictors.level[:, None]
+    held_out[~predictors.valid] = np.nan
 
     best, path = choices[:, -1], candidates.path
     folds = candidates.slopes.shape[1]
     final = slice(folds - 1, None, folds)
-    components = np.empty((len(best), 0)) if path.components is None else _pick(path.components[final], best)
+    components = np.empty((len(best), 0)) if path.components is None else path.components(final, best)
     return Tuned(
-        predictors.level + _pick(candidates.intercepts[:, -1], best),
+        predictors.level + pick(candidates.intercepts[:, -1], best),
         predictors.mean,
-        predictors.weights(_pick(candidates.slopes[:, -1], best)),
+        predictors.weights(pick(candidates.slopes[:, -1], best)),
         components,
         held_out,
         _labels(path, final, best),
@@ -112,11 +113,15 @@ def _by_blocks(batch: Batch, predictors: Predictors, present: Array) -> Validati
     count = len(batch.edges) - 1
     folds = Folds(batch.edges, np.vstack([1 - np.eye(count), np.ones(count)]))
     blocks = list(folds.blocks)
-    candidates = _solve(batch, predictors.design, present, folds)
+    problems = _problems(batch, predictors.design, present, folds)
+    candidates = _solve(batch, problems)
     design = _held_out_design(batch, predictors, blocks)
     errors = np.zeros((len(present), count, candidates.slopes.shape[2]))
-    for block, rows in enumerate(blocks if errors.shape[2] > 1 else []):
-        errors[:, block] = _errors(candidates.forecasts(design, block, rows), design, present, rows)
+    if errors.shape[2] > 1 and design is problems.design and problems.knows_errors:
+        errors = problems.errors(candidates.slopes[:, :-1], candidates.intercepts[:, :-1])
+    elif errors.shape[2] > 1:
+        for block, rows in enumerate(blocks):
+            errors[:, block] = _errors(candidates.forecasts(design, block, rows), design, present, rows)
     return (
         candidates,
         errors,
@@ -150,13 +155,14 @@ def _by_steps(batch: Batch, predictors: Predictors, present: Array) -> Validatio
             own=np.vstack([each.design.own for each in rounds]),
             response=np.vstack([each.design.response for each in rounds]),
         )
-        fits = _solve(batch, stacked, np.vstack([present & each.learn for each in rounds]), everything)
+        learnt = np.vstack([present & each.learn for each in rounds])
+        fits = _solve(batch, _problems(batch, stacked, learnt, everything))
         parts = zip(np.split(fits.slopes, len(rounds)), np.split(fits.intercepts, len(rounds)), strict=True)
         for each, part in zip(rounds, parts, strict=True):
             forecasts.append(Candidates(fits.path, *part).forecasts(each.design, 0, each.left_out))
             errors.append(_errors(forecasts[-1].copy(), each.design, present, each.left_out))
-    candidates = _solve(batch, design, present, everything)
-    return candidates, np.stack(errors, 1), lambda step, choice: _pick(forecasts[step], choice)
+    candidates = _solve(batch, _problems(batch, design, present, everything))
+    return candidates, np.stack(errors, 1), lambda step, choice: pick(forecasts[step], choice)
 
 
 class _Round(NamedTuple):
@@ -190,15 +196,18 @@ def _alike(rounds: Iterator[_Round], most: int) -> Iterator[list[_Round]]:
     yield group
 
 
-def _solve(batch: Batch, design: Design, present: Array, folds: Folds) -> Candidates:
+def _problems(batch: Batch, design: Design, present: Array, folds: Folds) -> Problems:
     standardize = batch.regression.standardized or batch.settings["standardize"]
-    problems = Problems(design, present, folds, standardize, batch.decomposable)
+    return Problems(design, present, folds, standardize, batch.decomposable)
+
+
+def _solve(batch: Batch, problems: Problems) -> Candidates:
     path = batch.regression.solve(problems, batch.settings)
     slopes = path.coefficients * problems.unscale[:, None]
     intercepts = problems.response_mean[:, None] - (slopes @ problems.mean[..., None])[..., 0]
     intercepts[problems.count == 0] = np.nan
-    shape = (len(present), len(folds.member), -1)
-    return Candidates(path, slopes.reshape(*shape, design.width), intercepts.reshape(shape))
+    shape = (problems.stations, len(problems.folds.member), -1)
+    return Candidates(path, slopes.reshape(*shape, problems.width), intercepts.reshape(shape))
 
 
 def _errors(forecasts: Array, design: Design, present: Array, rows: slice) -> Array:
@@ -208,14 +217,10 @@ def _errors(forecasts: Array, design: Design, present: Array, rows: slice) -> Ar
     return dot(forecasts, forecasts)
 
 
-def _pick(values: Array, choice: Array) -> Array:
-    return values[np.arange(len(choice)), choice]
-
-
 def _labels(path: Path, final: slice, best: Array) -> list[str]:
     columns = []
     for key, values in path.settings.items():
-        chosen = _pick(np.broadcast_to(values, path.coefficients.shape[:2])[final], best).tolist()
+        chosen = pick(np.broadcast_to(values, path.coefficients.shape[:2])[final], best).tolist()
         columns.append(
             [f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for value in chosen]
         )
