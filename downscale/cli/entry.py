@@ -14,7 +14,7 @@ from downscale.cli.extras import completion, inspect, sample
 from downscale.errors import DownscaleError
 from downscale.version import VERSION
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -2, -4, -8  # from glibc's malloc.h
 
 
 class _Group(click.Group):
@@ -60,8 +60,13 @@ def _tune_memory() -> None:
     """Spare a short-lived process two costs: collecting few cycles, and faulting freed arrays in again."""
     gc.set_threshold(100_000)
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        for option, value in (
+            (_M_ARENA_MAX, 1),
+            (_M_MMAP_MAX, 0),
+            (_M_TOP_PAD, 16 << 20),
+            (_M_TRIM_THRESHOLD, 1 << 29),
+        ):
+            mallopt(option, value)
 
 
 def main() -> None:
@@ -70,4 +75,7 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    cli(prog_name="downscale")
+    try:
+        cli(prog_name="downscale")
+    finally:
+        gc.freeze()  # or Python would search all objects for cycles on its way out

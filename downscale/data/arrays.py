@@ -11,7 +11,11 @@ Array = NDArray[Any]
 HOUR = np.timedelta64(3600, "s")
 DAY = np.timedelta64(86400, "s")
 
-_CACHED_VALUES = 20_000
+CACHED_VALUES = 20_000
+"""A few arrays of this size fit the processor's cache."""
+
+TASK_VALUES = 200_000
+"""Arrays of this size are worth a thread, which lets go of the interpreter for every operation on them."""
 
 
 def picked(values: Array, index: Array) -> Array:
@@ -32,7 +36,7 @@ def _as_slice(index: Array) -> Array | slice:
     return slice(index[0], index[-1] + 1) if consecutive else index
 
 
-def row_slices(rows: int, stations: int) -> Iterator[slice]:
-    """Pieces of a (rows, stations) array that fit the processor's cache."""
-    size = max(1, _CACHED_VALUES // max(1, stations))
+def row_slices(rows: int, stations: int, *, values: int = CACHED_VALUES) -> Iterator[slice]:
+    """Pieces of a (rows, stations) array that hold about so many `values`."""
+    size = max(1, values // max(1, stations))
     return (slice(start, start + size) for start in range(0, max(rows, 1), size))

@@ -67,26 +67,31 @@ def screen(
     With `causal`, a verdict rests on that value and the three days (or, for daily values, the week)
     before it, so a stuck run loses only its tail. Otherwise it is dropped whole.
     """
-    impossible = is_impossible(values, variable, units)
-    cleaned = np.where(impossible, np.nan, values)
-    stuck = _stuck(cleaned, variable, _range(variable, units).clean, bool(step <= HOUR), causal)
-    cleaned[stuck] = np.nan
-    counts = {"impossible": impossible.sum(axis=0), "stuck": stuck.sum(axis=0)}
-    return cleaned, {reason: count for reason, count in counts.items() if count.any()}
+    counts = {}
+
+    def without(values: Array, bad: Array, reason: str) -> Array:
+        if not bad.any():
+            return values
+        counts[reason] = bad.sum(axis=0)
+        return np.where(bad, np.nan, values)
+
+    values = without(values, is_impossible(values, variable, units), "impossible")
+    stuck = _stuck(values, variable, _range(variable, units).clean, bool(step <= HOUR), causal)
+    return without(values, stuck, "stuck"), counts
 
 
 def _stuck(values: Array, variable: str, clean: float, hourly: bool, causal: bool) -> Array:
     stuck_steps, dead_steps = (STUCK_HOURS, DEAD_HOURS) if hourly else (STUCK_DAYS, STUCK_DAYS)
-    held = values.copy()
-    for back in range(1, _BRIDGED_HOURS + 1 if hourly else 1):
-        np.copyto(held[back:], values[:-back], where=np.isnan(held[back:]))
-    repeats = held[1:] == held[:-1]
+    bridged = _BRIDGED_HOURS if hourly else 0
     stuck = np.zeros(values.shape, bool)
-    for station in np.flatnonzero(_has_run(repeats, stuck_steps - 1)):
+    for station in _suspects(values, stuck_steps, bridged):
         series = values[:, station]
-        edges = np.flatnonzero(np.diff(repeats[:, station], prepend=False, append=False)).reshape(-1, 2)
+        held = series.copy()
+        for back in range(1, bridged + 1):
+            np.copyto(held[back:], series[:-back], where=np.isnan(held[back:]))
+        edges = np.flatnonzero(np.diff(held[1:] == held[:-1], prepend=False, append=False)).reshape(-1, 2)
         for first, last in edges[edges[:, 1] - edges[:, 0] >= stuck_steps - 1]:
-            level, needed = held[first, station], stuck_steps
+            level, needed = held[first], stuck_steps
             if level <= clean:
                 if level > 0 or not _zero_is_suspect(series, variable, clean, causal):
                     continue
@@ -95,6 +100,16 @@ def _stuck(values: Array, variable: str, clean: float, hourly: bool, causal: boo
             tail = present[present >= first + needed - 1]
             stuck[tail if causal or not len(tail) else present, station] = True
     return stuck
+
+
+def _suspects(values: Array, steps: int, bridged: int) -> Array:
+    """The stations that go for `steps` with no change of value, and with no gap longer than `bridged`."""
+    gap = np.isnan(values)
+    alive = ~gap
+    for back in range(1, bridged + 1):
+        alive[back:] |= ~gap[:-back]
+    steady = alive[1:] & ((values[1:] == values[:-1]) | gap[1:] | gap[:-1])
+    return np.flatnonzero(_has_run(steady, steps - 1))
 
 
 def _has_run(mask: Array, length: int) -> Array:

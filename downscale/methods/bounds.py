@@ -9,6 +9,7 @@ from downscale.data.arrays import Array
 from downscale.data.field import CappedField, Field, row_chunks
 from downscale.methods.contract import State, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
+from downscale.methods.sharing import shared
 
 BROKEN = 150.0
 """Model output this many times above or below its usual daily peak is no weather: a changed unit, say."""
@@ -46,13 +47,13 @@ class Restrained(NamedTuple):
 def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
     """The ranges of the training period, and its inputs without the records that are broken."""
     observed = inputs.observed
-    own = np.isfinite(observed).sum(axis=0) >= _OWN_RECORD
+    count, mean = _count_and_mean(observed, axis=0)
     highest = np.fmax.reduce(observed, axis=0)
     state = {
-        "observed_mean": Variable(("station",), _mean(observed, axis=0), "mean observation in training"),
+        "observed_mean": Variable(("station",), mean, "mean observation in training"),
         "observed_max": Variable(
             ("station",),
-            np.where(own, highest, float(np.fmax.reduce(highest))),
+            np.where(count >= _OWN_RECORD, highest, float(np.fmax.reduce(highest))),
             "highest observation in training; the network's where the record is short",
         ),
     }
@@ -65,19 +66,21 @@ def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
     if inputs.local is None or inputs.field is None:
         return state, inputs
 
-    peaks = _daily_peaks(inputs, _levels(inputs.local))
+    levels = _levels(inputs.local)
+    peaks = _daily_peaks(inputs, levels)
     usual = np.median(peaks[np.isfinite(peaks)])
     state["usual_peak"] = Variable((), np.asarray(usual), "median daily peak of the model at the stations")
-    inputs = _without(inputs, _broken(inputs, inputs.local, usual))
+    inputs = _without(inputs, _broken(inputs, levels, usual))
     assert inputs.local is not None and inputs.field is not None
     local, (records, cells) = inputs.local, inputs.field.shape
     surveyed = np.unique(
         np.linspace(0, records - 1, min(records, max(48, _SURVEYED_VALUES // cells))).astype(int)
     )
-    top = np.fmax.reduce(np.append(_record_maxima(inputs.field, surveyed), np.fmax.reduce(local, axis=None)))
+    model_max = np.fmax.reduce(local)
+    top = np.fmax.reduce(np.append(_record_maxima(inputs.field, surveyed), model_max))
     return state | {
         "model_min": Variable(("station",), np.fmin.reduce(local), "lowest model value in training"),
-        "model_max": Variable(("station",), np.fmax.reduce(local), "highest model value in training"),
+        "model_max": Variable(("station",), model_max, "highest model value in training"),
         "network_min": Variable(
             (), np.asarray(np.fmin.reduce(_mean(local, axis=1))), "lowest mean over the stations"
         ),
@@ -113,20 +116,34 @@ def restrain(state: State, inputs: Inputs, *, hold: bool) -> Restrained:
         nowhere = np.zeros((len(inputs.time), inputs.stations), bool)
         return Restrained(inputs, nowhere, nowhere)
 
-    known = np.isfinite(state["model_max"].values)
-    fitted = inputs.local if known.all() else inputs.local[:, known]
-    broken = _broken(inputs, fitted, float(state["usual_peak"].values))
-    floor = COLLAPSE * state["network_min"].values
-    collapsed = (_mean(fitted, axis=1) < floor) & (floor > 0)
+    broken, far, held = _strays(inputs, state)
     inputs = _without(inputs, broken)
     assert inputs.local is not None
-    highest = _or_highest(state["model_max"].values)
-    high = highest + (MODEL_REACH - 1) * np.abs(highest)
-    low = np.fmin(state["model_min"].values, 0) - np.abs(highest)
-    held = (inputs.local > high) | (inputs.local < low)
     if hold and held.any():
-        inputs = replace(inputs, local=np.clip(inputs.local, low, high))
-    return Restrained(inputs, held | (broken | collapsed)[:, None], held)
+        inputs = replace(inputs, local=np.clip(inputs.local, *_reach(state)))
+    return Restrained(inputs, far, held)
+
+
+@shared
+def _strays(inputs: Inputs, state: State) -> tuple[Array, Array, Array]:
+    """The records that are broken, then `far` and `held` of `Restrained`."""
+    assert inputs.local is not None
+    known = np.isfinite(state["model_max"].values)
+    fitted = inputs.local if known.all() else inputs.local[:, known]
+    broken = _broken(inputs, _levels(fitted), float(state["usual_peak"].values))
+    floor = COLLAPSE * state["network_min"].values
+    collapsed = (_mean(fitted, axis=1) < floor) & (floor > 0)
+    low, high = _reach(state)
+    held = (inputs.local > high) | (inputs.local < low)
+    held[broken] = False
+    return broken, held | (broken | collapsed)[:, None], held
+
+
+def _reach(state: State) -> tuple[Array, Array]:
+    """(stations,) the least and the most that the model may be."""
+    highest = _or_highest(state["model_max"].values)
+    size = np.abs(highest)
+    return np.fmin(state["model_min"].values, 0) - size, highest + (MODEL_REACH - 1) * size
 
 
 def echoes(restrained: Restrained, samples: Samples) -> Array | bool:
@@ -146,8 +163,8 @@ def without_plumes(state: State, inputs: Inputs, samples: Samples) -> tuple[Inpu
     """If a cell is far above all that training saw: the inputs with it capped, and a mask of samples."""
     if inputs.field is None:
         return None
-    rows, top = np.unique(samples.row), float(state["grid_max"].values)
-    rows = rows[_record_maxima(inputs.field, rows) > MODEL_REACH * abs(top)]
+    (rows, maxima), top = _sample_maxima(inputs, samples), float(state["grid_max"].values)
+    rows = rows[maxima > MODEL_REACH * abs(top)]
     if not len(rows):
         return None
     caps = np.full(len(inputs.time), np.inf)
@@ -188,11 +205,10 @@ def _daily_peaks(inputs: Inputs, levels: Array) -> Array:
     return np.fmax.reduceat(levels, np.flatnonzero(new))[np.cumsum(new) - 1]
 
 
-def _broken(inputs: Inputs, local: Array, usual_peak: float) -> Array:
+def _broken(inputs: Inputs, levels: Array, usual_peak: float) -> Array:
     """(records,) Too low is judged by whole days, since a night may really have next to no ozone."""
     if not usual_peak > 0:
-        return np.zeros(len(local), bool)
-    levels = _levels(local)
+        return np.zeros(len(levels), bool)
     return (levels > usual_peak * BROKEN) | (_daily_peaks(inputs, levels) < usual_peak / BROKEN)
 
 
@@ -201,6 +217,14 @@ def _without(inputs: Inputs, records: Array) -> Inputs:
         return inputs
     field = CappedField(inputs.field, np.where(records, np.nan, np.inf))
     return replace(inputs, field=field, local=np.where(records[:, None], np.nan, inputs.local))
+
+
+@shared
+def _sample_maxima(inputs: Inputs, samples: Samples) -> tuple[Array, Array]:
+    """The samples' records, and the highest value in each."""
+    assert inputs.field is not None
+    rows = np.unique(samples.row)
+    return rows, _record_maxima(inputs.field, rows)
 
 
 def _record_maxima(field: Field, rows: Array) -> Array:
@@ -212,6 +236,11 @@ def _or_highest(values: Array) -> Array:
 
 
 def _mean(values: Array, axis: int) -> Array:
+    return _count_and_mean(values, axis)[1]
+
+
+def _count_and_mean(values: Array, axis: int) -> tuple[Array, Array]:
     present = np.isfinite(values)
-    count = present.sum(axis=axis)
-    return np.sum(values, axis=axis, where=present, dtype=float) / np.where(count > 0, count, np.nan)
+    count = present.sum(axis=axis, dtype=np.int32)
+    total = np.sum(values, axis=axis, where=True if present.all() else present, dtype=float)
+    return count, total / np.where(count > 0, count, np.nan)

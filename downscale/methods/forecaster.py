@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from downscale.data.arrays import Array
 from downscale.data.flags import Flag
 from downscale.methods import bounds
 from downscale.methods.contract import Fit, Prediction, State, Tuning, Variable
-from downscale.methods.daily import fit_daily
+from downscale.methods.daily import fit_daily, prepare_daily
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.methods.intervals import fit_intervals, interval_rows
+from downscale.methods.intervals.variability import usual_variability
 from downscale.methods.table import Choice, load
 
 log = logging.getLogger(__name__)
@@ -112,6 +113,7 @@ class Trainer:
         evidence: bool = True,
     ) -> None:
         self.tuning, self.rules, self.fixed_offset = tuning, rules, fixed_offset
+        self._linear: Fit | None = None
         self.samples, self.routine = inputs.validation_samples()
         if not (evidence or rules):
             rows = interval_rows(inputs, self.samples)
@@ -124,21 +126,29 @@ class Trainer:
                 bounds.BROKEN,
             )
 
-    @cached_property
     def linear(self) -> Fit:
         """Simple regression on each station's cell: the first fallback."""
-        return load("linear").fit(
-            _cell_only(self.inputs), self.samples, {}, Tuning(workers=self.tuning.workers.local)
-        )
+        if self._linear is None:
+            tuning = Tuning(workers=self.tuning.workers.local)
+            self._linear = load("linear").fit(_cell_only(self.inputs), self.samples, {}, tuning)
+        return self._linear
+
+    def _prepare(self, fallback: bool, correct: bool) -> None:
+        """Work out what doesn't depend on the method."""
+        if fallback:
+            self.linear()
+        usual_variability(self.inputs)
+        prepare_daily(self.inputs, self.rules, correct, self.fixed_offset)
 
     def train(self, choice: Choice) -> Training:
         inputs, samples, method = self.inputs, self.samples, choice.method
-        linear = None if inputs.local is None or method.baseline else self.linear
+        workers, falls_back = self.tuning.workers, inputs.local is not None and not method.baseline
         simple = choice.name == "linear" and not (choice.settings or inputs.covariate_names or inputs.lags)
-        if linear and simple and not self.tuning.leave_one_out:
-            fit = linear
-        else:
-            fit = method.fit(inputs, samples, choice.settings, self.tuning)
+        simple &= falls_back and not self.tuning.leave_one_out
+        prepared = workers.meanwhile(partial(self._prepare, falls_back and not simple, not method.baseline))
+        fit = self.linear() if simple else method.fit(inputs, samples, choice.settings, self.tuning)
+        prepared()
+        linear = self.linear() if falls_back else None
 
         unflagged = Prediction(fit.held_out, np.zeros(fit.held_out.shape, np.uint16))
         values, flags = _fall_back(
@@ -147,15 +157,11 @@ class Trainer:
         if not method.baseline:
             np.minimum(values, bounds.usual_ceiling(self.limits), out=values)
             fit = _with_fallbacks(fit, linear, inputs, self.limits)
-        parts = {
-            "method": fit.state,
-            "bounds": self.limits,
-            "interval": fit_intervals(inputs, samples, values),
-        }
+        intervals, others = workers.meanwhile(partial(fit_intervals, inputs, samples, values)), {}
         if linear:
-            parts["fallback"] = linear.state
+            others["fallback"] = linear.state
         if self.rules:
-            parts["daily"] = fit_daily(
+            others["daily"] = fit_daily(
                 inputs,
                 samples,
                 values,
@@ -163,6 +169,7 @@ class Trainer:
                 correct=not method.baseline,
                 fixed_offset=self.fixed_offset,
             )
+        parts = {"method": fit.state, "bounds": self.limits, "interval": intervals(), **others}
         return Training(Forecaster(choice.name, parts), fit, samples, self.routine, Prediction(values, flags))
 
 

@@ -51,7 +51,7 @@ class Samples:
         return Samples(self.row[index], self.issued[index], self.known[index])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inputs:
     """Model output and observations in the same units. NaN marks a gap. Never changed in place."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, picked
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 
 _SAMPLES_AT_ONCE = 64
@@ -13,9 +13,8 @@ def model_history(inputs: Inputs, steps: slice = slice(None)) -> Array:
     if inputs.local is None:
         return np.full(inputs.observed[steps].shape, np.nan)
     rows = inputs.history_rows()[steps]
-    model = inputs.local[rows]
-    model[rows < 0] = np.nan
-    return model
+    model = picked(inputs.local, rows)
+    return np.where(rows[:, None] < 0, np.nan, model) if (rows < 0).any() else model
 
 
 def recent_sums(

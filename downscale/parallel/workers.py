@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar, copy_context
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from operator import call
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -86,7 +86,7 @@ class ThreadWorkers(Workers):
         return ThreadPoolExecutor(self.jobs, thread_name_prefix="downscale")
 
     def _start(self, function: Callable[[], R]) -> Callable[[], R]:
-        return self._pool.submit(copy_context().run, _as_task, call, function).result
+        return self._pool.submit(copy_context().run, lambda: _as_task(call, function)).result
 
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         futures = (self._pool.submit(copy_context().run, _as_task, function, item) for item in items)
@@ -110,6 +110,15 @@ class ThreadWorkers(Workers):
     def __exit__(self, *_: object) -> None:
         if "_pool" in vars(self):
             self._pool.shutdown(cancel_futures=True)
+
+
+def ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """`map` on threads of its own, for a reader or writer that is given no workers. One item needs none."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    with ThreadWorkers(threads if len(first) > 1 else 1, None) as workers:
+        stream = chain((first.pop(0) for _ in range(len(first))), items)
+        yield from workers.map(function, stream) if workers.jobs > 1 else map(function, stream)
 
 
 def in_order(futures: Iterator[Any], ahead: int, wait: Callable[[Any], R]) -> Iterator[R]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
 
 from downscale.data.arrays import DAY, HOUR, Array
 
@@ -40,15 +41,22 @@ def whole_hours(offsets: Array) -> Array:
 
 
 def daily_statistic(
-    values: Array, start: np.datetime64, offsets: Array, rule: str, *, ppb_per_unit: float | None = None
+    values: Array,
+    start: np.datetime64,
+    offsets: Array,
+    rule: str,
+    *,
+    ppb_per_unit: float | None = None,
+    dtype: DTypeLike | None = None,
 ) -> tuple[Array, Array]:
     """Reduce (hours, n) values to every local date that they touch, and its (dates, n) statistics.
 
     The hours run without a break from `start` (UTC); `offsets` are each column's hours from UTC to local
-    standard time. An incomplete day is NaN. See `reduce_days` for `ppb_per_unit`.
+    standard time. An incomplete day is NaN. See `reduce_days` for `ppb_per_unit`. The precision is `dtype`,
+    else that of the values.
     """
     hours, columns = values.shape
-    dtype = np.result_type(values, np.float32)
+    dtype = dtype or np.result_type(values, np.float32)
     midnight = start.astype("datetime64[D]").astype("datetime64[s]")
     if not values.size:
         return midnight + np.arange(0) * DAY, np.empty((0, columns), dtype)
@@ -61,7 +69,7 @@ def daily_statistic(
             size = _CHUNK_VALUES // (24 * len(chunk))
             for day in range(0, len(days), size):
                 first, count = 24 * days[day] + RULES[rule].first - hour, min(size, len(days) - day)
-                frames = _cut_days(values, chunk, first, count, RULES[rule].span)
+                frames = _cut_days(values, chunk, first, count, RULES[rule].span, dtype)
                 statistics[day : day + count, chunk] = reduce_days(frames, rule, ppb_per_unit)
     return midnight + days * DAY, statistics
 
@@ -79,7 +87,7 @@ def reduce_days(frames: Array, rule: str, ppb_per_unit: float | None = None) -> 
     present = np.isfinite(frames)
     count = present.sum(axis=1, dtype=np.uint8)
     if rule == "mean":
-        statistic = np.where(present, frames, 0).sum(axis=1) / np.maximum(count, 1)
+        statistic = _zeroed(frames, present).sum(axis=1) / np.maximum(count, 1)
     else:
         statistic = np.fmax.reduce(frames, axis=1)
     return np.where(count >= RULES[rule].needs, statistic, np.nan)
@@ -105,25 +113,34 @@ def exceeds(values: Array, threshold: float, rule: str | None, ppb_per_unit: flo
     return as_reported(values, rule, ppb_per_unit) > float(threshold + 1e-12 * abs(threshold))
 
 
-def _cut_days(values: Array, columns: Array, first: int, days: int, span: int) -> Array:
+def _cut_days(values: Array, columns: Array, first: int, days: int, span: int, dtype: DTypeLike) -> Array:
     """(days, span, columns) values, a day apart from row `first` on; NaN beyond either end of `values`."""
-    hours = np.full((24 * (days - 1) + span, len(columns)), np.nan, np.result_type(values, np.float32))
-    inside = values[max(first, 0) : max(first + len(hours), 0)]
-    hours[max(-first, 0) :][: len(inside)] = inside.take(columns, axis=1)
+    hours = np.empty((24 * (days - 1) + span, len(columns)), dtype)
+    inside, before = values[max(first, 0) : max(first + len(hours), 0)], max(-first, 0)
+    hours[:before] = hours[before + len(inside) :] = np.nan
+    hours[before:][: len(inside)] = (
+        inside if len(columns) == values.shape[1] else inside.take(columns, axis=1)
+    )
     return sliding_window_view(hours, span, axis=0)[::24].transpose(0, 2, 1)
 
 
 def _window_sums(frames: Array) -> tuple[Array, Array]:
     """The sum and the count of the hours present in each 8-hour window."""
     present = np.isfinite(frames)
-    total, count = np.where(present, frames, 0), present.view(np.uint8)
+    total, count = _zeroed(frames, present), present.view(np.uint8)
     for half in (1, 2, 4):
         total, count = total[:, :-half] + total[:, half:], count[:, :-half] + count[:, half:]
     return total, count
 
 
 def _window_means(total: Array, count: Array) -> Array:
-    return np.where(count >= _WINDOW_NEEDS, total / np.maximum(count, 1), np.nan)
+    means = total / np.maximum(count, 1).astype(total.dtype)
+    means[count < _WINDOW_NEEDS] = np.nan
+    return means
+
+
+def _zeroed(frames: Array, present: Array) -> Array:
+    return frames if present.all() else np.where(present, frames, 0)
 
 
 def _regulatory_mda8(ppb: Array) -> Array:

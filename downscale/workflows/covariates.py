@@ -26,7 +26,13 @@ def components(source: CovariateSource, values: Array) -> dict[str, Array]:
 def read_columns(field: Field, columns: Array, workers: Workers = SERIAL) -> Array:
     """(records, columns) float64: the series of a few cells."""
     if isinstance(field, ArrayField):
-        return field.values.take(columns, axis=1).astype(float)
+        found = np.empty((len(field.values), len(columns)))
+
+        def fill(rows: Array) -> None:
+            found[rows[0] : rows[-1] + 1] = field.read(rows).take(columns, axis=1)
+
+        list(workers.local.map(fill, list(row_chunks(field))))
+        return found
     pieces = workers.map(partial(field.read, columns=columns), list(row_chunks(field)), "Reading the grid")
     return np.concatenate([np.empty((0, len(columns))), *pieces])
 

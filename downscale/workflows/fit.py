@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
-from downscale.data.arrays import HOUR, Array, row_slices
+from downscale.data.arrays import HOUR, TASK_VALUES, Array, picked, row_slices
 from downscale.data.clock import instant
 from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
@@ -49,7 +49,8 @@ def fit(options: Options, workers: Workers) -> Outcome:
     choice = single_method(options)
     sources = open_sources(options, workers)
     return fit_outcome(
-        fit_model(choice, sources, options, workers, training_end(sources, options, for_newest_run=False))
+        fit_model(choice, sources, options, workers, training_end(sources, options, for_newest_run=False)),
+        workers,
     )
 
 
@@ -135,15 +136,16 @@ def warn_of_shifted_cycle(inputs: Inputs, sources: Sources) -> None:
         )
 
 
-def fit_outcome(fitted: Fitted, baselines: Sequence[str] = ()) -> Outcome:
+def fit_outcome(fitted: Fitted, workers: Workers, baselines: Sequence[str] = ()) -> Outcome:
     """The model, its tables, and its cross-validated error beside the raw model's and the `baselines`'."""
     model, inputs, training = fitted.model, fitted.inputs, fitted.training
-    samples, result = training.samples.take(training.routine), training.fit
-    forecasts = {model.method: training.held_out.values[training.routine]}
+    routine, result = np.flatnonzero(training.routine), training.fit
+    samples = training.samples.take(routine)
+    forecasts = {model.method: (training.held_out.values, routine)}
     if inputs.local is not None:
-        forecasts["raw"] = np.maximum(inputs.local[samples.row], 0)
-    observed = inputs.observed[inputs.time[samples.row]]
-    counts, errors = _errors(forecasts, observed)
+        forecasts["raw"] = inputs.local, samples.row
+    observed = picked(inputs.observed, inputs.time[samples.row])
+    counts, errors = _errors(forecasts, observed, workers)
     diagnostics = {
         "station": model.stations.ids,
         "method": np.full(inputs.stations, model.method, object),
@@ -163,9 +165,10 @@ def fit_outcome(fitted: Fitted, baselines: Sequence[str] = ()) -> Outcome:
         )
 
     for name in baselines:
-        forecasts.setdefault(name, np.maximum(load(name).fit(inputs, samples, {}, Tuning()).held_out, 0))
+        if name not in forecasts:
+            forecasts[name] = load(name).fit(inputs, samples, {}, Tuning()).held_out, np.arange(len(samples))
     if baselines:
-        counts, errors = _errors(forecasts, observed)
+        counts, errors = _errors(forecasts, observed, workers)
     return Outcome(
         tables={
             "coefficients": partial(coefficients_table, model.stations.ids, result.terms, result.estimates),
@@ -180,24 +183,31 @@ def fit_outcome(fitted: Fitted, baselines: Sequence[str] = ()) -> Outcome:
 
 def _training_counts(inputs: Inputs) -> Array:
     """How many steps have both an observation and a model value at each station."""
-    paired = np.isfinite(inputs.observed)[inputs.time]
+    paired = np.isfinite(inputs.response)
     if inputs.local is not None:
         paired &= np.isfinite(inputs.local)
     if inputs.run_issued is not None:  # runs share steps
         order = np.argsort(inputs.time)
         paired = np.logical_or.reduceat(paired[order], np.unique(inputs.time[order], return_index=True)[1])
-    return paired.sum(axis=0)
+    return paired.sum(axis=0, dtype=np.int32).astype(int)
 
 
-def _errors(forecasts: dict[str, Array], observed: Array) -> tuple[Array, dict[str, Array]]:
-    """Each station's count of the rows that all forecasts have, and each forecast's RMSE on them."""
-    counts, squares = np.zeros(observed.shape[1], int), np.zeros((len(forecasts), observed.shape[1]))
-    for rows in row_slices(*observed.shape):
-        errors = np.stack([values[rows] - observed[rows] for values in forecasts.values()])
-        shared = np.isfinite(errors).all(axis=0)
-        errors = np.where(shared, errors, 0)
-        counts += shared.sum(axis=0)
-        squares += np.einsum("mrs,mrs->ms", errors, errors)
+def _errors(
+    forecasts: dict[str, tuple[Array, Array]], observed: Array, workers: Workers
+) -> tuple[Array, dict[str, Array]]:
+    """Each station's count of the rows that all forecasts have, and each forecast's RMSE on them.
+
+    A forecast is given as values, which are floored at zero, and its row for each of `observed`.
+    """
+
+    def sums(rows: slice) -> Array:
+        errors = np.stack([np.maximum(picked(values, at[rows]), 0) for values, at in forecasts.values()])
+        errors -= observed[rows]
+        lacking = ~np.isfinite(errors).all(axis=0)
+        np.copyto(errors, 0, where=lacking)
+        return np.vstack([len(lacking) - lacking.sum(axis=0), np.einsum("mrs,mrs->ms", errors, errors)])
+
+    counts, *squares = reduce(np.add, workers.local.map(sums, row_slices(*observed.shape, values=TASK_VALUES)))
     return counts, dict(zip(forecasts, np.sqrt(squares / np.where(counts > 0, counts, np.nan)), strict=True))
 
 

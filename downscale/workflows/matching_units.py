@@ -8,6 +8,7 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.data.units import parse_units
 from downscale.errors import InputError, OptionError, describe
+from downscale.methods.thinning import spread_out
 from downscale.options import Options
 from downscale.workflows.sources import Sources
 
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 _APART = 100
 """No model is off by this factor, while ppm and ppb are 1000 apart."""
 
-_FIRST_STEPS = 720
+_FIRST_STEPS, _MOST_PAIRS = 720, 20_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ def check_sizes(observed: Array, model: Array, sources: Sources, units: Units) -
     first = np.flatnonzero(both.any(axis=1))[:_FIRST_STEPS]
     if not len(first):
         return
-    typical_observed, typical_model = (np.median(values[first][both[first]]) for values in (observed, model))
+    pairs = np.flatnonzero(both[first])
+    row, station = np.divmod(pairs[spread_out(len(pairs), _MOST_PAIRS)], both.shape[1])
+    typical_observed, typical_model = (np.median(values[first[row], station]) for values in (observed, model))
     if 1 / _APART < typical_observed / typical_model < _APART:
         return
     sizes = (

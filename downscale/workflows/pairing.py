@@ -69,7 +69,8 @@ def pair(
     step = sources.step or _common_step(sources)
     statistic = _statistic(sources, options) if step == DAY else None
     factor = conversion_factor(units.observations, units.output, sources.variable, celsius(options))
-    observations = replace(observations, values=observations.values * factor, units=units.output or None)
+    values = observations.values if factor == 1 else observations.values * factor
+    observations = replace(observations, values=values, units=units.output or None)
     if observations.step < step:
         observations = _daily_observations(observations, statistic or "mean", placement, options)
 
@@ -251,8 +252,10 @@ def _on_axis(
     values: Array, start: np.datetime64, origin: np.datetime64, steps: int, step: np.timedelta64
 ) -> Array:
     """`values`, which begin at `start`, on an axis of `steps` from `origin`."""
-    placed = np.full((steps, values.shape[1]), np.nan)
     shift = int((start - origin) // step) if len(values) else 0
+    if shift <= 0 and steps - shift <= len(values):
+        return values[-shift : steps - shift]
+    placed = np.full((steps, values.shape[1]), np.nan)
     first, last = max(0, shift), min(steps, shift + len(values))
     if first < last:
         placed[first:last] = values[first - shift : last - shift]

@@ -62,9 +62,7 @@ class Timeline:
             return None
         first = int(inputs.time[keep].min())
         part, shift = _part(inputs, np.flatnonzero(keep), first)
-        observed = part.observed.copy()
-        observed[: first - shift] = observed[max(0, known - shift) :] = np.nan
-        observed, dropped = self.screened(observed, causal=False)
+        observed, dropped = self.screened(_only(part.observed, first - shift, known - shift), causal=False)
         part = replace(part, observed=observed)
         usable = np.isfinite(part.response)
         if part.local is not None:
@@ -116,8 +114,7 @@ class Timeline:
             if known_until is None
             else min(samples.known.max(), self.known_steps(known_until))
         )
-        observed = part.observed.copy()
-        observed[: first - shift] = observed[max(0, int(known) - shift) :] = np.nan
+        observed = _only(part.observed, first - shift, int(known) - shift)
         renumbered = Samples(
             np.searchsorted(rows, samples.row), samples.issued - shift, samples.known - shift
         )
@@ -133,6 +130,14 @@ class Issues:
 
     def __len__(self) -> int:
         return len(self.issued)
+
+
+def _only(observed: Array, first: int, end: int) -> Array:
+    """The observations, blank before step `first` and from step `end` on."""
+    if first > 0 or end < len(observed):
+        observed = observed.copy()
+        observed[:first] = observed[max(0, end) :] = np.nan
+    return observed
 
 
 def _part(inputs: Inputs, rows: Array, first: int) -> tuple[Inputs, int]:

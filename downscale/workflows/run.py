@@ -58,7 +58,7 @@ def run(options: Options, workers: Workers) -> Outcome:
         log.warning(
             "%s Writing the fitted period's out-of-fold values.", nothing_ahead(sources, options, issued)
         )
-    outcome = fit_outcome(fitted, baseline_names(options))
+    outcome = fit_outcome(fitted, workers, baseline_names(options))
     outcome |= forecast_outcome(forecasts or _hindcast(fitted, options), fitted.model, sources)
     if options.no_report:
         return outcome

@@ -1,7 +1,6 @@
 """Daily statistics of a forecast, corrected in their own right, with intervals and probabilities."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +19,9 @@ from downscale.methods.daily.days import Days, Record, forecast_days, statistic_
 from downscale.methods.inputs import Inputs, Samples, Sites
 from downscale.methods.intervals import exceedance_probability, flagged_scale, stand_in_errors
 from downscale.methods.intervals.spread import Cases, Spread, fit_spread
-from downscale.methods.intervals.variability import Variability
+from downscale.methods.intervals.variability import recent_variability, usual_variability
 from downscale.methods.past import model_history
+from downscale.methods.sharing import shared
 from downscale.methods.thinning import spread_out
 from downscale.verification.daily import as_reported, exceeded_from
 
@@ -32,6 +32,7 @@ __all__ = [
     "fit_daily",
     "observed_daily",
     "predict_daily",
+    "prepare_daily",
 ]
 
 _CET = 1.0
@@ -62,6 +63,12 @@ def day_offsets(sites: Sites, rule: str, fixed_offset: bool = False) -> Array:
     return np.nan_to_num(sites.day_offset)
 
 
+def prepare_daily(inputs: Inputs, rules: Sequence[str], correct: bool, fixed_offset: bool) -> None:
+    """Do ahead the part of `fit_daily` that needs no forecasts, which is most of it."""
+    for rule in _by_prefix(inputs, rules).values():
+        (_error_record if correct else _observed_record)(inputs, rule, fixed_offset)
+
+
 def fit_daily(
     inputs: Inputs,
     samples: Samples,
@@ -74,17 +81,15 @@ def fit_daily(
     """Learn each rule's errors from out-of-fold forecasts and, if `correct`, how to reduce them."""
     rows = _some_issues(inputs, samples)
     samples, held_out = samples.take(rows), held_out[rows].astype(np.float32)
-    variability = Variability(inputs)
-    state = {"usual": variability.usual()}
-    past = _Past(inputs, samples, variability.before(samples, state["usual"].values))
+    state = {"usual": usual_variability(inputs)}
+    past = _Past(inputs, samples, state["usual"].values, fixed_offset)
     unflagged = np.zeros(held_out.shape, np.uint16)
-    for prefix, rule in {_prefix(inputs, rule): rule for rule in rules}.items():
+    for prefix, rule in _by_prefix(inputs, rules).items():
         offsets = day_offsets(inputs.sites, rule, fixed_offset)
         days = forecast_days(inputs, samples, held_out, unflagged, rule, offsets)
-        record = past.observed(rule, offsets)
-        observed, expected = record.on(days.date), days.value
+        observed, expected = _observed_record(inputs, rule, fixed_offset).on(days.date), days.value
         if correct:
-            opinion = past.opinion(days, record, rule, offsets)
+            opinion = past.opinion(days, rule)
             correction = fit_correction(days.value, opinion, observed)
             state |= correction.to_state(prefix)
             expected = correction.expected(days.value, opinion)
@@ -112,10 +117,10 @@ def predict_daily(
         )
     offsets = day_offsets(inputs.sites, rule, fixed_offset)
     days = forecast_days(inputs, samples, *prediction, rule, offsets)
-    past = _Past(inputs, samples, Variability(inputs).before(samples, state["usual"].values))
+    past = _Past(inputs, samples, state["usual"].values, fixed_offset)
     expected, value, widening = days.value, days.value, np.array(1.0)
     if correction := Correction.from_state(state, prefix):
-        opinion = past.opinion(days, past.observed(rule, offsets), rule, offsets)
+        opinion = past.opinion(days, rule)
         expected, widening = correction.expected(days.value, opinion), correction.widening(opinion)
         value = correction.with_peaks(expected)
 
@@ -147,28 +152,38 @@ def observed_daily(
 
 
 class _Past:
-    """What the history says about the days of some samples. Float32 is ample for that, and quicker."""
+    """What the history says about the days of some samples."""
 
-    def __init__(self, inputs: Inputs, samples: Samples, variability: tuple[Array, Array]) -> None:
-        self._inputs, self._samples = inputs, samples
-        self._measures, self._issue = variability
-        self._observed = inputs.observed.astype(np.float32)
-
-    @cached_property
-    def _model(self) -> Array:
-        return model_history(self._inputs).astype(np.float32, copy=False)
-
-    def observed(self, rule: str, offsets: Array) -> Record:
-        return statistic_by_day(self._observed, self._inputs, rule, offsets)
+    def __init__(self, inputs: Inputs, samples: Samples, usual: Array, fixed_offset: bool) -> None:
+        self._inputs, self._samples, self._fixed_offset = inputs, samples, fixed_offset
+        self._measures, self._issue = recent_variability(inputs, samples, usual)
 
     def cases(self, days: Days, expected: Array) -> Cases:
         return Cases(expected, self._measures, self._issue[days.first], days.lead_hours)
 
-    def opinion(self, days: Days, observed: Record, rule: str, offsets: Array) -> Opinion:
-        model = statistic_by_day(self._model, self._inputs, rule, offsets)
-        errors = Record(observed.start, observed.values - model.values)
-        bias, weight = recent_bias(self._inputs, self._samples.take(days.first), errors, rule, offsets)
+    def opinion(self, days: Days, rule: str) -> Opinion:
+        inputs, fixed = self._inputs, self._fixed_offset
+        errors, offsets = _error_record(inputs, rule, fixed), day_offsets(inputs.sites, rule, fixed)
+        bias, weight = recent_bias(inputs, self._samples.take(days.first), errors, rule, offsets)
         return second_opinion(days, bias, weight, self._measures[0, self._issue[days.first]])
+
+
+def _record(values: Array, inputs: Inputs, rule: str, fixed_offset: bool) -> Record:
+    """Float32 is ample for the history, and quicker."""
+    offsets = day_offsets(inputs.sites, rule, fixed_offset)
+    return statistic_by_day(values, inputs, rule, offsets, dtype=np.float32)
+
+
+@shared
+def _observed_record(inputs: Inputs, rule: str, fixed_offset: bool) -> Record:
+    return _record(inputs.observed, inputs, rule, fixed_offset)
+
+
+@shared
+def _error_record(inputs: Inputs, rule: str, fixed_offset: bool) -> Record:
+    """The observed statistic less the model's."""
+    start, observed = _observed_record(inputs, rule, fixed_offset)
+    return Record(start, observed - _record(model_history(inputs), inputs, rule, fixed_offset).values)
 
 
 def _some_issues(inputs: Inputs, samples: Samples) -> Array:
@@ -177,6 +192,10 @@ def _some_issues(inputs: Inputs, samples: Samples) -> Array:
     station_days = max(len(samples) * inputs.stations / inputs.steps_per_day, 1)
     most = max(_FEWEST_ISSUES, int(len(issues) * _MOST_STATION_DAYS / station_days))
     return np.flatnonzero(np.isin(issue, spread_out(len(issues), most)))
+
+
+def _by_prefix(inputs: Inputs, rules: Sequence[str]) -> dict[str, str]:
+    return {_prefix(inputs, rule): rule for rule in rules}
 
 
 def _prefix(inputs: Inputs, rule: str) -> str:

@@ -47,12 +47,19 @@ class Record(NamedTuple):
 
 
 def statistic_by_day(
-    values: Array, inputs: Inputs, rule: str, offsets: Array, ppb_per_unit: float | None = None
+    values: Array,
+    inputs: Inputs,
+    rule: str,
+    offsets: Array,
+    ppb_per_unit: float | None = None,
+    dtype: type = float,
 ) -> Record:
     """The statistic of (steps, stations) values on the axis of `inputs`. Daily values are their own."""
     if inputs.step == DAY:
-        return Record(0, as_reported(values, rule, ppb_per_unit))
-    dates, statistics = daily_statistic(values, inputs.origin, offsets, rule, ppb_per_unit=ppb_per_unit)
+        return Record(0, as_reported(values.astype(dtype), rule, ppb_per_unit))
+    dates, statistics = daily_statistic(
+        values, inputs.origin, offsets, rule, ppb_per_unit=ppb_per_unit, dtype=dtype
+    )
     return Record(int((dates[0] - inputs.origin) // DAY), statistics)
 
 

@@ -7,7 +7,8 @@ from downscale.data.flags import Flag
 from downscale.methods.contract import Prediction, State, Variable
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals.spread import LEAD_HOURS, Cases, Spread, fit_spread
-from downscale.methods.intervals.variability import Variability
+from downscale.methods.intervals.variability import recent_variability, usual_variability
+from downscale.methods.sharing import shared
 from downscale.methods.thinning import spread_out
 
 _LEAST_WIDENING = {  # ascending: of several flags the last counts
@@ -31,15 +32,22 @@ def interval_rows(inputs: Inputs, samples: Samples) -> Array:
     return spread_out(len(samples), max(most, _FEWEST_VALUES // inputs.stations))
 
 
+@shared
+def _learnt_from(inputs: Inputs, samples: Samples) -> tuple[Array, Samples]:
+    rows = interval_rows(inputs, samples)
+    return rows, samples.take(rows)
+
+
 def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
     """Learn the distribution of the errors of the (samples, stations) out-of-fold forecasts."""
-    rows = interval_rows(inputs, samples)
-    samples, value = samples.take(rows), held_out[rows].astype(float)
+    rows, samples = _learnt_from(inputs, samples)
     time = inputs.time[samples.row]
-    observed = inputs.observed[time]
-    variability = Variability(inputs)
-    usual = variability.usual()
-    cases = Cases(value, *variability.before(samples, usual.values), _lead_hours(inputs, samples))
+    value, observed, usual = (
+        held_out[rows].astype(float, copy=False),
+        inputs.observed[time],
+        usual_variability(inputs),
+    )
+    cases = Cases(value, *recent_variability(inputs, samples, usual.values), _lead_hours(inputs, samples))
     spread = fit_spread(observed - value, cases, time / inputs.steps_per_day)
     raw = np.full(value.shape, np.nan) if inputs.local is None else inputs.local[samples.row]
     return spread.to_state() | {"usual": usual, "stand_ins": stand_in_errors(observed, value, raw)}
@@ -105,7 +113,7 @@ def _error_scale(
     state: State, inputs: Inputs, samples: Samples, prediction: Prediction
 ) -> tuple[Spread, Array]:
     spread = Spread.from_state(state)
-    variability, issue = Variability(inputs).before(samples, state["usual"].values)
+    variability, issue = recent_variability(inputs, samples, state["usual"].values)
     cases = Cases(prediction.values, variability, issue, _lead_hours(inputs, samples))
     return spread, flagged_scale(spread, cases, prediction.flags, state["stand_ins"].values)
 

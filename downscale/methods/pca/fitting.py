@@ -26,7 +26,8 @@ VECTOR_VALUES = 16_000_000
 """The size of the eigenvectors beyond which "all" is cut short."""
 
 _SAMPLED_CELLS = 2048
-_HELD_BLOCKS, _STREAMED_BLOCKS = 8, 2
+_HELD_BLOCKS, _STREAMED_BLOCKS = 16, 2
+_NARROWEST_BLOCK, _STREAMED_SPARES = 32, 34
 
 
 def fit_pca(
@@ -71,8 +72,11 @@ def fit_pca(
     dtype = np.float32 if single else np.float64
     matrix = Anomalies.of(selection, scaling, dtype, workers)
     start, _ = scaling.take(sample).anomalies(sampled, dtype)
-    matrix, blocks = (matrix.held(), _HELD_BLOCKS) if held else (matrix, _STREAMED_BLOCKS)
-    solution = solve_truncated(matrix, wanted, start, blocks)
+    if held:  # Many narrow blocks need the fewest products, and a few wide ones the least reading.
+        width = max(wanted + 2, _NARROWEST_BLOCK)
+        solution = solve_truncated(matrix.held(), wanted, start, width, _HELD_BLOCKS)
+    else:
+        solution = solve_truncated(matrix, wanted, start, wanted + _STREAMED_SPARES, _STREAMED_BLOCKS)
     return _finish(scaling, solution, len(solution.squares) < wanted)
 
 

@@ -19,6 +19,7 @@ from downscale.parallel import Workers
 _PART_VALUES = 3_000_000
 _MOST_PARTS = 12
 _CACHE_VALUES = 250_000
+_TILE_ROWS = 200
 
 Block = tuple[Array, Array]
 """Some rows' anomalies, and which of those rows are usable."""
@@ -45,7 +46,8 @@ class Selection:
 
     def parts(self) -> list["Selection"]:
         rows, columns = self.shape
-        count = max(1, min(rows * columns // _PART_VALUES, _MOST_PARTS, rows))
+        count = rows * columns // _PART_VALUES
+        count = max(1, min(count + count % 2 * (count > 1), _MOST_PARTS, rows))  # even, to share out evenly
         return [replace(self, rows=part) for part in np.array_split(self.rows, count)]
 
     def in_memory(self, workers: Workers) -> "Selection":
@@ -70,7 +72,7 @@ def _survey(sample: Array, part: Selection) -> tuple[Moments, Array]:
     for chunk in part.chunks():
         pieces = (Moments.of(chunk[start : start + size]) for start in range(0, len(chunk), size))
         moments = reduce(Moments.merge, pieces, moments)
-        sampled.append(chunk[:, sample])
+        sampled.append(chunk.take(sample, axis=1))
     return moments, np.concatenate(sampled)
 
 
@@ -144,10 +146,13 @@ def _patterns(share: tuple[Iterable[Block], Array]) -> Array:
 def _project(basis: Array, and_back: bool, part: Iterable[Block]) -> tuple[list[Array], list[Array], Array]:
     scores, usable, back = [], [], np.zeros((), basis.dtype)
     for block, usable_rows in part:
-        scores.append(block @ basis.T)
         usable.append(usable_rows)
-        if and_back:
-            back = _add_product(back, scores[-1], block)
+        size = max(_TILE_ROWS, _CACHE_VALUES // block.shape[1])
+        for start in range(0, len(block), size):  # the second product finds the rows still in the cache
+            tile = block[start : start + size]
+            scores.append(tile @ basis.T)
+            if and_back:
+                back = _add_product(back, scores[-1], tile)
     return scores, usable, back
 
 

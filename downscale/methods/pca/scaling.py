@@ -23,13 +23,13 @@ class Moments(NamedTuple):
         present = np.isfinite(values)
         if present.all() and len(values):
             rows, seen = len(values), np.full(values.shape[1], len(values))
-            origin = values[0].astype(float)
-            shifted = values - origin
+            origin, shifted = values[0].astype(float), values.astype(float)
+            shifted -= origin
         else:
             rows, seen = int(present.any(axis=1).sum()), present.sum(axis=0)
             origin = np.where(seen > 0, values.max(axis=0, where=present, initial=-np.inf), np.float64(0))
             shifted = np.where(present, values - origin, 0)
-        total = shifted.sum(axis=0)
+        total = np.ones(len(shifted)) @ shifted
         offset = total / np.maximum(seen, 1)
         return cls(rows, seen, origin + offset, np.einsum("ij,ij->j", shifted, shifted) - total * offset)
 

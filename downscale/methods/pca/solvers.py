@@ -12,7 +12,6 @@ NEGLIGIBLE = 1e-12
 """An eigenvalue below this part of the first counts as zero."""
 
 _TOLERANCE = 1e-7
-_OVERSAMPLING = 34
 _WIDENED_CELLS = 4096
 
 
@@ -40,20 +39,24 @@ def solve_by_rows(matrix: Anomalies, components: int) -> Solution:
     return Solution(squares, vectors, anomalies @ vectors, usable_rows)
 
 
-def solve_truncated(matrix: Anomalies, components: int, sample: Array, most_blocks: int) -> Solution:
-    """The best components within a block Krylov space of Z'Z, which grows by one block a pass.
+def solve_truncated(
+    matrix: Anomalies, components: int, sample: Array, width: int, most_blocks: int
+) -> Solution:
+    """The best components within a block Krylov space of Z'Z, which grows by `width` vectors a pass.
 
     It starts from the leading series of `sample`, the anomalies of some of the cells. Converged or not,
     the vectors are orthonormal and the scores are uncorrelated projections on them.
     """
-    start = _leading_series(sample, components + _OVERSAMPLING)
-    blocks = [_orthonormal(matrix.patterns(start), [])]
-    scores = np.empty((len(sample), 0))
+    blocks = [_orthonormal(matrix.patterns(_leading_series(sample, width)), [])]
+    scores: list[Array] = []
+    gram = np.empty((0, 0))
     while True:
         last = len(blocks) == most_blocks
         new_scores, usable_rows, back = matrix.project(blocks[-1], and_back=not last)
-        scores = np.hstack([scores, new_scores])
-        squares, rotation = _eigenpairs(scores.T @ scores)
+        scores.append(new_scores)
+        border = np.vstack([earlier.T @ new_scores for earlier in scores])
+        gram = np.block([[gram, border[: len(gram)]], [border.T]])
+        squares, rotation = _eigenpairs(gram)
         squares, rotation = squares[:components], rotation[:, :components]
         if last:
             break
@@ -64,10 +67,11 @@ def solve_truncated(matrix: Anomalies, components: int, sample: Array, most_bloc
         blocks.append(following)
         del back
     weights = np.split(rotation, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
-    vectors = np.zeros((blocks[0].shape[1], len(squares)))
-    for block, weight in zip(blocks, weights, strict=True):
+    vectors, series = np.zeros((blocks[0].shape[1], len(squares))), np.zeros((len(sample), len(squares)))
+    for block, block_scores, weight in zip(blocks, scores, weights, strict=True):
         vectors += block.T @ weight
-    return Solution(squares, vectors, scores @ rotation, usable_rows)
+        series += block_scores @ weight
+    return Solution(squares, vectors, series, usable_rows)
 
 
 def _eigenpairs(gram: Array) -> tuple[Array, Array]:
@@ -78,13 +82,15 @@ def _eigenpairs(gram: Array) -> tuple[Array, Array]:
 
 def _leading_series(sample: Array, count: int) -> Array:
     """`count` series (or one a row, if fewer) that roughly span the sample's leading scores."""
-    noise = np.linalg.qr(np.random.default_rng(0).standard_normal((len(sample), count)))[0]
-    series = noise.astype(sample.dtype)
+    shape = min(count, len(sample)), len(sample)
+    noise = _orthonormal(np.random.default_rng(0).standard_normal(shape, sample.dtype), [])
+    series = noise
     for _ in range(2):
-        series = sample @ np.linalg.qr(sample.T @ series)[0]
-    leading = np.pad(np.linalg.qr(series)[0], ((0, 0), (0, noise.shape[1] - series.shape[1])))
-    # A trace of noise reaches what the sample lacks altogether.
-    return (leading + 1e-4 * noise).astype(sample.dtype)
+        series = np.linalg.qr((series @ sample).T)[0].T @ sample.T
+    leading = _orthonormal(series, [])
+    noise *= 1e-4  # A trace of noise reaches what the sample lacks altogether.
+    noise[: len(leading)] += leading
+    return noise.T
 
 
 def _orthonormal(rows: Array, earlier: list[Array]) -> Array:

@@ -35,6 +35,13 @@ class Batch:
     decomposable: bool
     fold_grams: Array | None
 
+    def packed(self) -> "Batch":
+        """The same with each station's rows side by side in memory. That is left to the batch's worker."""
+        cells = self.cells
+        if isinstance(cells, Nearby):
+            cells = replace(cells, values=np.ascontiguousarray(cells.values))
+        return replace(self, cells=cells, response=np.ascontiguousarray(self.response))
+
 
 @dataclass(frozen=True)
 class Predictors:
@@ -103,19 +110,23 @@ def assemble(batch: Batch, learn: Array) -> Predictors:
 
 def _centre(values: Array, valid: Array | bool = True) -> tuple[Array, Array]:
     """Take the mean off the last axis, and put zero in its gaps and where it is not `valid`."""
-    values = np.array(values, float, order="C")
-    gaps = ~(np.isfinite(values) & valid)
-    np.copyto(values, 0, where=gaps)
-    mean = quotient(values.sum(axis=-1), values.shape[-1] - gaps.sum(axis=-1, dtype=np.int32))
+    known = np.isfinite(values) & valid
+    if known.all():
+        mean = values.mean(axis=-1, dtype=float)
+        return np.subtract(values, mean[..., None], order="C"), mean
+    values = np.where(known, values, np.float64(0))
+    mean = quotient(values.sum(axis=-1), known.sum(axis=-1, dtype=np.int32))
     values -= mean[..., None]
-    np.copyto(values, 0, where=gaps)
+    values *= known
     return values, mean
 
 
 def _centre_nearby(values: Array) -> tuple[Array, Array, Array]:
     """Centred (stations, cells, rows) values, their means, and the (stations, rows) that can be used."""
     centred, mean = _centre(values)
-    known = np.isfinite(values, order="C")
+    known = np.isfinite(values)
+    if known.all():
+        return centred, mean, known[:, 0]
     valid = np.logical_or.reduce(known, axis=1)
     whole = known == (valid[:, None] & known.any(axis=2, keepdims=True))
     for station in np.flatnonzero(~whole.all(axis=(1, 2))):

@@ -31,7 +31,9 @@ def solve(problems: Problems, settings: Settings) -> Path:
             directions = stone_brooks(eigen.values, eigen.c, gamma, steps)
         directions = quotient(directions, np.sqrt(dot(directions, directions))[..., None])
         gram = directions * eigen.values[:, None] @ directions.mT
-        paths.append(regress_on(directions, gram, eigen.c, counts, gamma=gamma, variant=variant, **eigen.note))
+        paths.append(
+            regress_on(directions, gram, eigen.c, counts, gamma=gamma, variant=variant, **eigen.note)
+        )
     path = join(paths)
     return path._replace(coefficients=path.coefficients @ eigen.vectors)
 

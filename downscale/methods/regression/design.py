@@ -107,7 +107,9 @@ def fold_grams(values: Array, edges: Array) -> Array:
 def _masked_grams(values: Array, present: Array, out: Array) -> None:
     """Sum the products over all rows once, and take off each station's gaps where they are the fewer."""
     if len(values) * values.shape[1] ** 2 <= _CACHED_VALUES:  # then one product beats one for each station
-        out[:] = (present @ np.einsum("ri,rj->rij", values, values).reshape(len(values), -1)).reshape(out.shape)
+        out[:] = (present @ np.einsum("ri,rj->rij", values, values).reshape(len(values), -1)).reshape(
+            out.shape
+        )
         return
     whole = values.T @ values
     mostly = present.sum(axis=1) * 2 > len(values)

@@ -134,8 +134,10 @@ class _Training:
         if self.tuning.leave_one_out:
             return [(self.step_edges, stations)]
         own = picked(present, stations)
-        common = block_edges(self.time, own.any(axis=0))
-        counts = np.column_stack([block.sum(axis=1, dtype=np.int32) for block in np.hsplit(own, common[1:-1])])
+        common = block_edges(self.time, np.logical_or.reduce(own))
+        counts = np.column_stack(
+            [block.sum(axis=1, dtype=np.int32) for block in np.hsplit(own, common[1:-1])]
+        )
         lopsided = 2 * counts.max(axis=1) > counts.sum(axis=1)
         layouts = {tuple(common.tolist()): stations[~lopsided].tolist()}
         for station in stations[lopsided]:

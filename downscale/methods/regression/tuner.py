@@ -61,8 +61,9 @@ def block_edges(time: Array, observed: Array) -> Array:
 
 def tune(batch: Batch) -> Tuned:
     """Fit a batch of stations."""
+    batch = batch.packed()
     predictors = assemble(batch, np.ones(batch.response.shape[1], bool))
-    present = predictors.valid & np.isfinite(batch.response, order="C")
+    present = predictors.valid & np.isfinite(batch.response)
     present &= present.sum(axis=1, keepdims=True) >= LEAST_STEPS  # Gaps in its cells may have cost it rows.
     validate = _by_steps if batch.leave_one_out else _by_blocks
     candidates, errors, forecast = validate(batch, predictors, present)

@@ -13,6 +13,7 @@ from downscale.data.units import parse_units
 from downscale.errors import InputError, listing
 from downscale.readers.observations.averaging import average, in_one_unit
 from downscale.readers.observations.axis import choose_step, span
+from downscale.readers.observations.codes import counted, look_up
 from downscale.readers.observations.identity import UNNAMED, match_ids, select_stations
 from downscale.readers.observations.numbers import is_sentinel
 from downscale.readers.observations.records import REASONS, Records, Rows
@@ -63,10 +64,9 @@ class Assembly:
         )
         rows.drop(is_sentinel(rows.value, high=True) & self._of(responds, rows), "sentinel")
         step = choose_step(rows, self.stamps, responds, self.step_hint, self.name)
-        used = np.zeros(len(self.stamps.kind), bool)
-        used[rows.stamp[rows.reason == 0]] = True
+        used = counted(rows.stamp, rows.reason == 0, len(self.stamps.kind)) > 0
         start, steps, number = span(self.records, self.stamps, used, step, len(stations))
-        grid = _Lattice(self, station, number * len(stations), (steps, len(stations)))
+        grid = _Lattice(self, station, (number * len(stations)).astype(np.int32), (steps, len(stations)))
         own = rows.take(self._of(responds, rows))
         self._check_repeats(own, step)
         values, units = grid.lay_out(own, variable, parse_units(self.request.units))
@@ -92,13 +92,13 @@ class Assembly:
         """A property of series, for each row."""
         if series_mask.all() or not series_mask.any():
             return np.full(len(rows.series), series_mask.any())
-        return series_mask.take(rows.series)
+        return look_up(series_mask, rows.series)
 
     def _placed(self, wanted: Array) -> tuple[Rows, Stations, Array]:
         """The rows of the wanted series at the wanted stations, those stations, and each series' station."""
         rows, unreadable = self.rows, self.stamps.kind == UNREADABLE
-        timed = rows.series[~unreadable[rows.stamp]] if unreadable.any() else rows.series
-        counts = np.bincount(timed, minlength=len(self.series))
+        timed = look_up(~unreadable, rows.stamp) if unreadable.any() else None
+        counts = counted(rows.series, timed, len(self.series))
         real = np.flatnonzero(wanted & (counts > 0))  # a footer or a total is no station
         stations, found, far = place_series([self.series[at] for at in real], counts[real], self.sites)
         chosen = self._chosen(stations)
@@ -178,7 +178,7 @@ class _Lattice:
     station: Array
     """For each series."""
     first_cell: Array
-    """For each stamp."""
+    """For each stamp that is used. `MAX_VALUES` keeps it within 32 bits."""
     shape: tuple[int, int]
 
     def lay_out(self, rows: Rows, name: str, assumed: str | None) -> tuple[Array, str | None]:
@@ -189,8 +189,8 @@ class _Lattice:
             or any(parse_units(one.units) for one in series if one.variable == name)
         ):
             rows, units = in_one_unit(rows, series, name, assumed, self.assembly.celsius, self.assembly.name)
-        cell = self.first_cell.take(rows.stamp)
-        cell += self.station.take(rows.series)
+        cell = look_up(self.first_cell, rows.stamp)
+        cell += look_up(self.station, rows.series)
         size = self.shape[0] * self.shape[1]
         return average(rows, cell, self.assembly.stamps.instant, series, size, name, units).reshape(
             self.shape

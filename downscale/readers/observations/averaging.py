@@ -11,6 +11,7 @@ from downscale.data.quality import is_impossible
 from downscale.data.species import pollutant
 from downscale.data.units import conversion_factor, parse_units
 from downscale.errors import InputError, listing
+from downscale.readers.observations.codes import counted, pieces
 from downscale.readers.observations.records import REASONS, Rows
 from downscale.readers.observations.series import Series
 
@@ -30,7 +31,7 @@ def in_one_unit(
     rows: Rows, series: list[Series], variable: str, assumed: str | None, celsius: float | None, name: str
 ) -> tuple[Rows, str | None]:
     """Convert to the unit that most rows have. `assumed` is the unit of those that state none."""
-    counts = np.bincount(rows.series[rows.reason == 0], minlength=len(series))
+    counts = counted(rows.series, rows.reason == 0, len(series))
     present = np.flatnonzero(counts).tolist()
     labels = {at: parse_units(series[at].units) or assumed or series[at].units for at in present}
     totals: dict[str | None, int] = {}
@@ -82,8 +83,9 @@ def average(
     values = np.full(size + 1, np.nan)
     dropped = rows.reason != 0
     cell = np.where(dropped, size, cell) if dropped.any() else cell
-    values[cell] = rows.value
-    if np.count_nonzero(~np.isnan(values[:size])) == len(cell) - np.count_nonzero(dropped):
+    for piece in pieces(len(cell)):
+        values[cell[piece].astype(np.intp)] = rows.value[piece]
+    if size - np.count_nonzero(np.isnan(values[:size])) == len(cell) - np.count_nonzero(dropped):
         return values[:size]
     crowded = np.bincount(cell, minlength=size + 1) > 1
     crowded[size] = False
@@ -108,7 +110,7 @@ def _means(
     ranks = np.array([one.rank for one in series], np.int8)
     count = int(instruments.max()) + 1
     keys = [rows.value[shared], instant[rows.stamp[shared]], ranks[rows.series[shared]]]
-    keys.append(cell[shared] * count + instruments[rows.series[shared]])
+    keys.append(cell[shared].astype(np.int64) * count + instruments[rows.series[shared]])
     order = np.lexsort(keys)
     value, time, rank, monitor = (key[order] for key in keys)
     first = _changes(monitor)

@@ -7,6 +7,7 @@ import numpy as np
 from downscale.data.arrays import DAY, HOUR, Array
 from downscale.data.limits import MAX_SPAN_YEARS, MAX_STRAY_YEARS, MAX_VALUES
 from downscale.errors import InputError
+from downscale.readers.observations.codes import counted, look_up
 from downscale.readers.observations.records import Records, Rows
 from downscale.readers.observations.stamps import (
     DAILY,
@@ -32,7 +33,7 @@ def choose_step(
     `responds` marks the series of the response. The grid's step, `hint`, settles what the rows leave open.
     """
     kinds = set(np.flatnonzero(np.bincount(stamps.kind)).tolist())
-    kind = stamps.kind.take(rows.stamp)
+    kind = look_up(stamps.kind, rows.stamp)
     for unusable, reason in (
         (UNREADABLE, "unreadable_time"),
         (NO_SUCH_TIME, "no_such_time"),
@@ -45,9 +46,9 @@ def choose_step(
     daily = kind == DAILY
     if not daily.any():
         return HOUR if HOURLY in kinds or MIDNIGHT in kinds else hint or HOUR
-    counted = (rows.reason == 0) & responds.take(rows.series)
-    counted = counted if counted.any() else rows.reason == 0
-    days, hours = np.count_nonzero(counted & daily), np.count_nonzero(counted & ~daily)
+    voting = (rows.reason == 0) & look_up(responds, rows.series)
+    voting = voting if voting.any() else rows.reason == 0
+    days, hours = np.count_nonzero(voting & daily), np.count_nonzero(voting & ~daily)
     keep_days = hours == 0 or (days > 0 and (hint == DAY if hint else 24 * days > hours))
     other = (rows.reason == 0) & (daily != keep_days)
     if other.any():
@@ -67,11 +68,11 @@ def _settle_midnights(
     midnight = np.flatnonzero(kind == MIDNIGHT)
     series, day = rows.series[midnight], stamps.day[rows.stamp[midnight]]
     if (hours := kind == HOURLY).any():
-        days = np.unique(series.astype(np.int64) << 32 | (day & 0xFFFFFFFF)) >> 32
+        open_ = (counted(rows.series, hours, size) == 0)[series]
+        days = np.unique(series[open_].astype(np.int64) << 32 | (day[open_] & 0xFFFFFFFF)) >> 32
         daily = np.bincount(days, minlength=size) >= 3
-        daily[rows.series[hours]] = False
     else:
-        daily = np.full(size, len(np.unique(day)) > 1 or hint == DAY or (kind == DAILY).any())
+        daily = np.full(size, (day != day[:1]).any() or hint == DAY or (kind == DAILY).any())
     kind[midnight] = np.where(daily[series], DAILY, HOURLY)
 
 

@@ -15,6 +15,7 @@ import pyarrow.csv as arrow_csv
 from downscale.data.arrays import Array
 from downscale.data.limits import MAX_LINE_BYTES, MAX_UNPACKED_BYTES
 from downscale.errors import InputError
+from downscale.parallel import ahead
 from downscale.readers.observations.arrow import to_labels, to_numpy
 from downscale.readers.observations.cut_off import looks_whole
 from downscale.readers.observations.header import Head, find_head, split_line
@@ -22,7 +23,8 @@ from downscale.readers.observations.numbers import MISSING, decimal_mark
 from downscale.readers.observations.table import Batch, Labels, Table, quoted
 from downscale.readers.text import detect
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**23
+_MOST_THREADS = 4
 _HEAD_LINES = 160
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
 _FOOTER = re.compile(r"\W*|end\W*", re.IGNORECASE)
@@ -72,39 +74,47 @@ class _Delimited(Table):
             mark = "."
         super().__init__(name, head.header, head.sample, head.preamble, head.units, mark)
         self._separator, self._chunks, self._line = head.separator, chunks, head.skip + 1
+        self._rest = self._above = b""
 
     def batches(self, labels: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
-        for block in self._blocks(len(self.header) - 1 in (*labels, *numbers)):
-            batch = None
-            if self.decimal_mark:
-                batch = self._by_arrow(block, labels, numbers, pa.float64())
-            batch = (
-                batch or self._by_arrow(block, labels, numbers, _TEXT) or self._by_csv(block, labels, numbers)
-            )
+        def parse(block: bytes) -> tuple[bytes, Batch | None]:
+            batch = self._by_arrow(block, labels, numbers, pa.float64()) if self.decimal_mark else None
+            return block, batch or self._by_arrow(block, labels, numbers, _TEXT)
+
+        last = self._last_row(len(self.header) - 1 in (*labels, *numbers))
+        parsed = ahead(parse, self._blocks(), min(pa.cpu_count(), _MOST_THREADS))
+        for block, batch in itertools.chain(parsed, map(parse, last)):
+            batch = batch or self._by_csv(block, labels, numbers)
+            np.add(batch.lines, self._line, out=batch.lines)
             self._line = int(batch.lines[-1]) + 1
             yield batch
 
-    def _blocks(self, last_column_matters: bool) -> Iterator[bytes]:
-        """Runs of whole rows."""
-        rest = above = b""
+    def _blocks(self) -> Iterator[bytes]:
+        """Runs of whole rows, up to the end or to a line that is too long."""
         for chunk in self._chunks:
-            end = _end_of_rows(rest, chunk)
+            end = _end_of_rows(self._rest, chunk)
             if end:
-                above = b"".join((rest, memoryview(chunk)[:end]))
-                yield above
-            rest = chunk[end:] if end else rest + chunk
-            if len(rest) > MAX_LINE_BYTES and rest.strip(b"\0"):
-                raise InputError(
-                    f"{self.name}, line {self._line}: over {MAX_LINE_BYTES >> 20} MB long. Is this a table?"
-                )
-            rest = rest[: MAX_LINE_BYTES + 1]
-        last = rest.decode(errors="replace")
+                block = b"".join((self._rest, memoryview(chunk)[:end]))
+                self._above = block[-(2**16) :]
+                yield block
+            self._rest = chunk[end:] if end else self._rest + chunk
+            if _too_long(self._rest):
+                return
+            self._rest = self._rest[: MAX_LINE_BYTES + 1]
+
+    def _last_row(self, last_column_matters: bool) -> Iterator[bytes]:
+        """What follows the last line end, if it is a whole row."""
+        if _too_long(self._rest):
+            raise InputError(
+                f"{self.name}, line {self._line}: over {MAX_LINE_BYTES >> 20} MB long. Is this a table?"
+            )
+        last = self._rest.decode(errors="replace")
         if _FOOTER.fullmatch(last) and "\0" not in last:
             return
         if not last.strip("\0"):
             self.notes.append(f"{self.name}: it ends in unwritten bytes. Is it still being written?")
-        elif self._is_whole(last, above[-(2**16) :], last_column_matters):
-            yield rest
+        elif self._is_whole(last, self._above, last_column_matters):
+            yield self._rest
         else:
             self.notes.append(
                 f"{self.name}, line {self._line}: the file ends in mid-line, as if cut off or still being "
@@ -125,7 +135,7 @@ class _Delimited(Table):
     def _by_arrow(
         self, block: bytes, labels: Sequence[int], numbers: Sequence[int], number_type: pa.DataType
     ) -> Batch | None:
-        """None if a row is irregular or a cell is not of its type."""
+        """Lines count from the block's first. None if a row is irregular or a cell is not of its type."""
         quotes = _count(block, '"')
         if quotes % 2 or self._separator == " ":
             return None
@@ -135,26 +145,31 @@ class _Delimited(Table):
                 pa.BufferReader(block),
                 arrow_csv.ReadOptions(
                     column_names=[str(at) for at in range(len(self.header))],
-                    block_size=BLOCK_BYTES // 4 + MAX_LINE_BYTES // 4,
-                    use_threads=len(block) > BLOCK_BYTES // 4,
+                    block_size=len(block) + 1,
+                    use_threads=False,
                 ),
                 arrow_csv.ParseOptions(
-                    delimiter=self._separator, newlines_in_values=quotes > 0, ignore_empty_lines=False
+                    delimiter=self._separator,
+                    quote_char='"' if quotes else False,
+                    newlines_in_values=quotes > 0,
+                    ignore_empty_lines=False,
                 ),
                 arrow_csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
                     null_values=MISSING,
+                    check_utf8=False,  # far quicker on the distinct cells, below
                     decimal_point=self.decimal_mark or ".",
                 ),
+                memory_pool=pa.system_memory_pool(),  # what it frees serves NumPy next
             ).combine_chunks()
-        except pa.ArrowInvalid:
+            columns = {int(name): _column(table[name].chunk(0)) for name in types} if len(table) else {}
+        except (pa.ArrowInvalid, UnicodeDecodeError):
             return None
         if not len(table) or (quotes and len(table) < _count(block, "\n")):
             return None  # a cell spans lines, or a stray quote has swallowed some
-        columns = {int(name): _column(table[name].chunk(0)) for name in types}
         return Batch(
-            self._line + np.arange(len(table)),
+            np.arange(len(table)),
             {at: cells for at in labels if isinstance(cells := columns[at], Labels)},
             {at: columns[at] for at in numbers},
         )
@@ -182,13 +197,19 @@ class _Delimited(Table):
             raise InputError(f"{self.name}, line {line}: a quote is opened and not closed.") from None
         columns = {at: Labels.of([row[at] for row in rows]) for at in {*labels, *numbers}}
         return Batch(
-            np.array(lines[:-1]), {at: columns[at] for at in labels}, {at: columns[at] for at in numbers}
+            np.array(lines[:-1]) - self._line,
+            {at: columns[at] for at in labels},
+            {at: columns[at] for at in numbers},
         )
 
     def _has_swallowed_rows(self, row: list[str]) -> bool:
         return any(
             "\n" in cell and cell.count(self._separator) >= max(len(self.header) - 1, 2) for cell in row
         )
+
+
+def _too_long(line: bytes) -> bool:
+    return len(line) > MAX_LINE_BYTES and bool(line.strip(b"\0"))
 
 
 def _column(array: pa.Array) -> Labels | Array:
