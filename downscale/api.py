@@ -35,9 +35,9 @@ class Result:
     def __getattr__(self, name: str) -> "pd.DataFrame":
         if name.startswith("_") or name not in self.tables:
             raise AttributeError(f"There is no table '{name}' in this result.")
-        frame = self._outcome.tables[name]().to_pandas()
-        for column in frame.select_dtypes("category"):
-            frame[column] = frame[column].astype(frame[column].cat.categories.dtype)
+        from downscale.outputs.columns import plain
+
+        frame = plain(self._outcome.tables[name]()).to_pandas()
         setattr(self, name, frame)
         return frame
 

@@ -12,6 +12,6 @@ def spread_out(count: int, most: int) -> Array:
     most = max(most, 1)
     if count <= most:
         return np.arange(count)
-    edges = np.arange(most + 1) * count // most
+    edges = np.arange(0, (most + 1) * count, count) // most
     turns = np.arange(most) * _GOLDEN_RATIO
-    return edges[:-1] + ((turns - np.floor(turns)) * np.diff(edges)).astype(int)
+    return edges[:-1] + ((turns - np.floor(turns)) * (edges[1:] - edges[:-1])).astype(int)

@@ -36,7 +36,18 @@ def texts(words: Iterable[object]) -> pa.Array:
 
 def labels(words: Iterable[object], index: Array) -> pa.Array:
     """The column `words[index]`, which holds each word once."""
-    return pa.DictionaryArray.from_arrays(numbers(index), texts(words), safe=False)
+    return repeated(texts(words), index)
+
+
+def repeated(column: pa.Array, index: Array) -> pa.Array:
+    """The column `column[index]`, without a copy of each entry. `plain` makes that copy."""
+    return pa.DictionaryArray.from_arrays(numbers(index), column, safe=False)
+
+
+def plain(table: pa.Table) -> pa.Table:
+    """The table with its repeated entries written out."""
+    kinds = [getattr(field.type, "value_type", field.type) for field in table.schema]
+    return table.cast(pa.schema(zip(table.column_names, kinds, strict=True)))
 
 
 def constant(word: str, rows: int) -> pa.Array:
@@ -45,7 +56,8 @@ def constant(word: str, rows: int) -> pa.Array:
 
 
 def as_numpy(column: pa.Array, dtype: type) -> Array:
-    """The numbers in a column of that type, with NaN for null. `to_numpy` would import pandas."""
+    """The numbers in a column as that type, with NaN for null. `to_numpy` would import pandas."""
+    column = column.cast(pa.from_numpy_dtype(dtype))
     if column.null_count:
         column = column.fill_null(_from_buffer(column.type, np.array([np.nan], dtype), None)[0])
     return np.frombuffer(column.buffers()[1], dtype, column.offset + len(column))[column.offset :]

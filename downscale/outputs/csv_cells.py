@@ -40,30 +40,34 @@ class Place(NamedTuple):
     ending: str
 
 
-def text_cells(values: pa.Array, place: Place) -> Cells:
-    """Values as Arrow writes them. A null is empty."""
-    ending, nothing = texts([place.ending, ""])
-    ended = pc.binary_join_element_wise(values.cast(pa.string()), ending, nothing, null_handling="replace")
+def text_cells(columns: list[pa.Array], place: Place) -> Cells:
+    """The values of neighbouring columns as one cell a row, as Arrow writes them. A null is empty."""
+    comma, ending, nothing = texts([",", place.ending, ""])
+    parts = [part for column in columns for part in (column.cast(pa.string()), comma)]
+    ended = pc.binary_join_element_wise(*parts[:-1], ending, nothing, null_handling="replace")
     _, views, *buffers = ended.cast(pa.string_view()).buffers()
-    fields = np.frombuffer(views, np.int32, 4 * len(values)).reshape(-1, 4).copy()
+    fields = np.frombuffer(views, np.int32, 4 * len(ended)).reshape(-1, 4).copy()
     fields[fields[:, 0] > _INLINE_BYTES, 2] = place.position
     return Cells(fields.view(_VIEW).ravel(), buffers[0] if buffers else pa.py_buffer(b""))
 
 
 def rounded_cells(values: Array, place: Place) -> Cells:
-    """Numbers to 7 significant digits. In a long column, those from 1 to 9999 are looked up in two halves."""
+    """Numbers to 7 significant digits. In a long column, 0 and 1 to 9999 are looked up in two halves."""
     if len(values) < _WORTH_A_TABLE:
-        return text_cells(_rounded(values), place)
+        return text_cells([_rounded(values)], place)
     decade = (values >= 10).view(np.int8) + (values >= 100).view(np.int8) + (values >= 1000).view(np.int8)
     digits = np.rint(values.clip(0, 1e4) * np.array([1e6, 1e5, 1e4, 1e3]).take(decade))
-    others = np.flatnonzero(~((values >= 1) & (digits < 1e7)))
-    digits[others] = 1e6
-    head = digits.astype(np.int32) // 1000
-    tail = digits.astype(np.int32) - 1000 * head
+    others = np.flatnonzero(~((values >= 1) & (digits < 1e7) | (values == 0)))
+    digits[others] = 0
+    tail = digits.astype(np.int32)
+    head = tail // 1000
+    tail -= 1000 * head
     heads, tails = _halves(place.ending)
-    entry = head - 1000 + np.int32(9000) * (decade + np.int8(4) * (tail == 0))
-    views = (heads.take(entry).view(np.uint64) + tails.take(tail).view(np.uint64)).view(_VIEW)
-    rest = text_cells(_rounded(values[others]), place)
+    views = heads.take(head + np.int32(10_000) * (decade + np.int8(4) * (tail == 0)))
+    np.add(views.view(np.uint64), tails.take(tail).view(np.uint64), out=views.view(np.uint64))
+    if not len(others):
+        return Cells(views, pa.py_buffer(b""))
+    rest = text_cells([_rounded(values[others])], place)
     views[others] = rest.views
     return Cells(views, rest.buffer)
 
@@ -91,10 +95,10 @@ def _halves(ending: str) -> tuple[Array, Array]:
     Heads hold the first four digits, for each of four decades: first as five characters that a tail follows,
     then as whole cells, for a tail of 000. Tails hold the last three digits, five characters in.
     """
-    four_digits, powers = np.arange(1000, 10000), np.array([[1000], [100], [10], [1]])
+    four_digits, powers = np.arange(10_000), np.array([[1000], [100], [10], [1]])
     longer = numbers(((four_digits + 0.5) / powers).astype(np.float32).ravel()).cast(pa.string())
-    open_heads = text_cells(pc.utf8_slice_codeunits(longer, 0, 5), Place(0, ""))
-    whole_heads = text_cells(numbers((four_digits / powers).ravel()), Place(0, ending))
+    open_heads = text_cells([pc.utf8_slice_codeunits(longer, 0, 5)], Place(0, ""))
+    whole_heads = text_cells([numbers((four_digits / powers).ravel())], Place(0, ending))
     tails = [f"{tail:03}".rstrip("0").encode() + ending.encode() for tail in range(1, 1000)]
     packed = bytes(16) + b"".join(struct.pack("=i5x7s", len(tail), tail) for tail in tails)
     return np.concatenate([open_heads.views, whole_heads.views]), np.frombuffer(packed, _VIEW)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from downscale.data.arrays import HOUR, Array
+from downscale.data.arrays import HOUR, Array, picked, row_slices
 from downscale.data.flags import flag_text
 from downscale.data.forecasts import Forecast, Replay
-from downscale.outputs.columns import constant, dates, labels, numbers, texts, times
+from downscale.outputs.columns import constant, dates, labels, numbers, repeated, texts, times
 from downscale.outputs.csv_file import ROUNDED, write_csv
 
 __all__ = [
@@ -29,7 +29,7 @@ def forecast_table(forecast: Forecast) -> pa.Table:
     count = len(rows.station)
     columns = {
         "station": labels(forecast.stations.ids, rows.station),
-        "variable": constant(forecast.variable, count),
+        "variable": rows.same(forecast.variable),
         **_when(forecast, rows.sample),
         **_values(forecast, rows),
         "raw": numbers(rows.take(forecast.raw)),
@@ -58,7 +58,7 @@ def predictions_table(replay: Replay) -> pa.Table:
             cases = {"station": labels(forecast.stations.ids, rows.station), **_when(forecast, rows.sample)}
             observed = numbers(rows.take(replay.observed))
         columns = {
-            "method": constant(method, len(rows.station)),
+            "method": rows.same(method),
             **cases,
             **_values(forecast, rows),
             "observed": observed,
@@ -89,11 +89,11 @@ def pairs_table(
     rows = _Rows(np.isfinite(observed) & np.isfinite(model), np.argsort(time, kind="stable"))
     columns = {
         "station": labels(station_ids, rows.station),
-        "time": times(time[rows.sample]),
+        "time": repeated(times(time), rows.sample),
         "observed": numbers(rows.take(observed)),
         "model": numbers(rows.take(model)),
         "units": constant(units, len(rows.station)),
-        "distance_km": numbers(distance_km[rows.station].round(3)),
+        "distance_km": repeated(numbers(distance_km.round(3)), rows.station),
     }
     return _table(columns, rounded=True)
 
@@ -108,14 +108,27 @@ class _Rows:
 
     def __init__(self, present: Array, order: Array | None = None) -> None:
         samples, stations = present.shape
-        order = np.arange(samples) if order is None else order
-        keep = np.ascontiguousarray(present[order].T)
-        self.station = np.repeat(np.arange(stations, dtype=np.int32), keep.sum(axis=1))
-        self.sample = np.broadcast_to(order, keep.shape)[keep]
-        self._position = self.sample * stations + self.station
+        self._order = np.arange(samples) if order is None else order
+        self._stations = stations
+        self._keep: Array | None = None
+        keep = self.take(present)
+        if not keep.all():
+            self._keep = keep
+        self.station = self._kept(np.repeat(np.arange(stations, dtype=np.int32), samples))
+        self.sample = self._kept(np.tile(self._order.astype(np.int32), stations))
 
     def take(self, values: Array) -> Array:
-        return values.take(self._position)
+        turned = np.empty(values.shape[::-1], values.dtype)
+        for rows in row_slices(*values.shape):
+            turned[:, rows] = picked(values, self._order[rows]).T
+        return self._kept(turned.ravel())
+
+    def same(self, word: str) -> pa.Array:
+        """One word in every row, to be written along with the station beside it."""
+        return labels([word] * self._stations, self.station)
+
+    def _kept(self, values: Array) -> Array:
+        return values if self._keep is None else values[self._keep]
 
 
 def _table(columns: Columns, *, rounded: bool = False) -> pa.Table:
@@ -131,12 +144,14 @@ def _column(values: Array) -> pa.Array:
 
 
 def _when(forecast: Forecast, sample: Array) -> Columns:
-    columns = {"issued": times(forecast.issued[sample])}
+    issued = repeated(times(forecast.issued), sample)
     if forecast.rule:
-        return columns | {"date": dates(forecast.time[sample]), "rule": constant(forecast.rule, len(sample))}
+        date = repeated(dates(forecast.time), sample)
+        return {"issued": issued, "date": date, "rule": constant(forecast.rule, len(sample))}
     lead = (forecast.time - forecast.issued) / HOUR
     lead = lead.astype(np.int32) if (lead % 1 == 0).all() else lead.round(4)
-    return columns | {"time": times(forecast.time[sample]), "lead_hours": numbers(lead[sample])}
+    time = repeated(times(forecast.time), sample)
+    return {"issued": issued, "time": time, "lead_hours": repeated(numbers(lead), sample)}
 
 
 def _values(forecast: Forecast, rows: _Rows) -> Columns:
@@ -151,7 +166,7 @@ def _optional(values: Array | None, rows: _Rows) -> pa.Array:
 
 
 def _flags(bits: Array) -> pa.Array:
-    encoded = numbers(bits).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(
-        encoded.indices, texts(map(flag_text, encoded.dictionary.to_pylist()))
-    )
+    flagged, index = np.flatnonzero(bits != 0), np.zeros(len(bits), np.int16)
+    found, place = np.unique(bits[flagged], return_inverse=True)
+    index[flagged] = place + 1
+    return labels(map(flag_text, [0, *found.tolist()]), index)

@@ -11,6 +11,8 @@ from downscale.data.forecasts import Forecast
 
 Sums = dict[str, Array]
 
+_PIECE_VALUES = 60_000
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -43,7 +45,7 @@ def tally(forecast: Forecast, observed: Array, scored: Array, groupings: Mapping
     by_sample: Sums = defaultdict(lambda: np.zeros(samples))
     grouped = {name: np.zeros((group.max(initial=0) + 1, stations)) for name, group in groupings.items()}
     across = np.ones(stations)
-    for rows in row_slices(samples, stations):
+    for rows in row_slices(samples, stations, values=_PIECE_VALUES):
         down = np.ones(len(scored[rows]))
         for name, term in _terms(forecast, observed, scored, rows, centres):
             values = term.astype(float, copy=False)

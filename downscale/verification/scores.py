@@ -1,11 +1,13 @@
 """The scores of a replay, as tables."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array, row_slices
 from downscale.data.forecasts import Replay
+from downscale.parallel import SERIAL, Workers
 from downscale.verification.bootstrap import gain_intervals
 from downscale.verification.continuous import (
     Tally,
@@ -60,12 +62,12 @@ class Scores:
     """The same for the daily statistic, where the replay has one."""
 
 
-def score_replay(replay: Replay, *, celsius: float = 20) -> Scores:
+def score_replay(replay: Replay, *, celsius: float = 20, workers: Workers = SERIAL) -> Scores:
     """Score a replay. `celsius` is the reference temperature that turns ppb into FAIRMODE's µg/m³."""
-    scores, _ = _score(replay, celsius)
+    scores, _ = _score(replay, celsius, workers)
     if replay.daily is None:
         return scores
-    daily, regulatory = _score(replay.daily, celsius)
+    daily, regulatory = _score(replay.daily, celsius, workers)
     return replace(
         scores,
         by_station=scores.by_station | {name: daily.by_station[name] for name in regulatory},
@@ -90,7 +92,7 @@ def scored_rows(replay: Replay) -> Array:
     return scored
 
 
-def _score(replay: Replay, celsius: float) -> tuple[Scores, list[str]]:
+def _score(replay: Replay, celsius: float, workers: Workers) -> tuple[Scores, list[str]]:
     """The scores of one kind of value, and the names of the columns on exceedances and from FAIRMODE."""
     scored = scored_rows(replay)
     layout = replay.forecasts[replay.reference]
@@ -99,10 +101,8 @@ def _score(replay: Replay, celsius: float) -> tuple[Scores, list[str]]:
         "day": np.unique(date, return_inverse=True)[1],
         "window": np.unique(replay.window, return_inverse=True)[1],
     }
-    tallies = {
-        method: tally(forecast, replay.observed, scored, groupings)
-        for method, forecast in replay.forecasts.items()
-    }
+    count = partial(tally, observed=replay.observed, scored=scored, groupings=groupings)
+    tallies = dict(zip(replay.forecasts, workers.local.map(count, replay.forecasts.values()), strict=True))
     counts = {name: _count_groups(scored, group) for name, group in groupings.items()}
     by_station = _station_tables(replay, tallies, counts)
     regulatory, reliability = _regulatory_tables(replay, tallies, scored, celsius)

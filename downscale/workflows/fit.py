@@ -207,7 +207,9 @@ def _errors(
         np.copyto(errors, 0, where=lacking)
         return np.vstack([len(lacking) - lacking.sum(axis=0), np.einsum("mrs,mrs->ms", errors, errors)])
 
-    counts, *squares = reduce(np.add, workers.local.map(sums, row_slices(*observed.shape, values=TASK_VALUES)))
+    counts, *squares = reduce(
+        np.add, workers.local.map(sums, row_slices(*observed.shape, values=TASK_VALUES))
+    )
     return counts, dict(zip(forecasts, np.sqrt(squares / np.where(counts > 0, counts, np.nan)), strict=True))
 
 

@@ -1,6 +1,7 @@
 """From a forecaster's values to labelled forecasts with intervals, daily statistics and probabilities."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -129,7 +130,7 @@ def in_units(forecast: Forecast, units: str, factor: float) -> Forecast:
     return replace(forecast, units=units, **scaled)  # type: ignore[arg-type]
 
 
-def joined(pieces: list[Forecast]) -> Forecast:
+def joined(pieces: Sequence[Forecast]) -> Forecast:
     """Forecasts for the same stations, one after another."""
     if len(pieces) == 1:
         return pieces[0]

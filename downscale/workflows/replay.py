@@ -101,7 +101,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     if paired.inputs.local is not None:
         scored[np.isnan(paired.inputs.local[rows])] = np.nan
     names = [choice.label for choice in choices]
-    forecasts, window = _by_method(names, [piece.forecasts for piece in pieces])
+    forecasts, window = _by_method(names, [piece.forecasts for piece in pieces], workers)
     reach = (
         (forecasts[reference].time - forecasts[reference].issued).max()
         + paired.inputs.step
@@ -117,7 +117,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
         perfect_weather=any(c.grid is None and span(c.lag) < reach for c in paired.sources.covariates),
     )
     if request.rule:
-        forecasts, window = _by_method(names, [piece.daily for piece in pieces])
+        forecasts, window = _by_method(names, [piece.daily for piece in pieces], workers)
         dates = forecasts[reference].time
         days = observed_daily(
             observed, paired.inputs, dates, request.rule, request.ppb_per_unit, request.fixed_offset
@@ -126,13 +126,15 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     last, piece = done[-1]
     training = timeline.training(last.since, last.until)
     assert training is not None
-    scores = score_replay(result, celsius=celsius(options))
+    scores = score_replay(result, celsius=celsius(options), workers=workers)
     return Replayed(result, scores, add_counts(paired.dropped, dropped), piece.forecaster, training[0])
 
 
-def _by_method(names: list[str], windows: list[list[Forecast]]) -> tuple[dict[str, Forecast], Array]:
+def _by_method(
+    names: list[str], windows: list[list[Forecast]], workers: Workers
+) -> tuple[dict[str, Forecast], Array]:
     """Each method's forecasts of all windows, and the window of each sample."""
-    forecasts = {name: joined([window[index] for window in windows]) for index, name in enumerate(names)}
+    forecasts = dict(zip(names, workers.local.map(joined, zip(*windows, strict=True)), strict=True))
     return forecasts, np.repeat(np.arange(len(windows)), [len(window[0].time) for window in windows])
 
 

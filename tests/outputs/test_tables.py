@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from downscale.data.arrays import HOUR
 from downscale.data.flags import Flag
 from downscale.outputs import csv_file, tables
+from downscale.outputs.columns import plain
 from tests.outputs.examples import START, make_daily, make_forecast, make_replay
 
 
@@ -45,7 +46,7 @@ def test_forecast_rows_go_by_station_then_time_and_skip_gaps(written):
 def test_overlapping_runs_are_sorted_by_time_and_leads_may_be_fractions():
     issued = START - np.array([90, 90, 0]) * np.timedelta64(60, "s")
     forecast = make_forecast(["A"], issued=issued, time=START + np.array([0, 1, 0]) * HOUR)
-    frame = tables.forecast_table(forecast).to_pandas()
+    frame = plain(tables.forecast_table(forecast)).to_pandas()
     assert frame.lead_hours.tolist() == [1.5, 0, 2.5]
     assert frame.forecast.tolist() == [10.5, 12.5, 11.5]
     assert frame.time[0] == pd.Timestamp("2024-07-01", tz="UTC")
@@ -84,7 +85,7 @@ def test_predictions_read_back_across_many_pieces(written, monkeypatch):
         assert rows.station.tolist() == np.repeat(["A", "B", "C"], 72).tolist()
         assert rows.lead_hours.tolist() == list(range(24)) * 9
         assert rows.probability.isna().all() == (method == "raw")
-    assert len(tables.predictions_table(replay).to_pandas()) == len(frame)
+    assert len(plain(tables.predictions_table(replay)).to_pandas()) == len(frame)
 
 
 def test_each_method_keeps_its_own_rows_when_another_has_gaps(written):
@@ -187,6 +188,7 @@ def test_writing_does_not_import_pandas(tmp_path, pytestconfig):
     script = """
 import sys, pathlib, numpy as np
 from downscale.outputs.tables import *
+from downscale.outputs.columns import plain
 from tests.outputs.examples import *
 other = column_table({"a": np.array(["x"]), "b": np.array([True])})
 for table in *map(forecast_table, [make_forecast(), make_daily()]), predictions_table(make_replay()), other:

@@ -77,9 +77,8 @@ def stand_in_errors(observed: Array, value: Array, raw: Array) -> Variable:
     ratios = []
     for stand_in in raw, mean:
         other = np.abs(observed - stand_in)
-        both = np.isfinite(own + other)
-        total = own[both].sum()
-        ratios.append(other[both].sum() / total if total > 0 else 1.0)
+        total = np.fmax(own + 0 * other, 0).sum()  # each counts only where the other is there too
+        ratios.append(np.fmax(other + 0 * own, 0).sum() / total if total > 0 else 1.0)
     return Variable(
         ("stand_in",), np.array(ratios), "error of the raw model and of the mean over the method's"
     )

@@ -110,10 +110,11 @@ def fit_spread(errors: Array, cases: Cases, days: Array) -> Spread:
     days = np.sort(days[known.any(axis=1)])
     independence = _distinct(days * _INDEPENDENT_A_DAY) / max(len(days), 1)
     found = np.flatnonzero(known)
-    row, station = np.divmod(found[spread_out(len(found), _WEIGHT_CASES)], known.shape[1])
-    terms = np.vstack([np.abs(cases.value[row, station]), cases.variability[:, cases.issue[row], station]])
-    terms = np.ascontiguousarray(terms)  # Indexing leaves it by columns, which is slow with so few rows.
-    weights = _weights(terms, np.abs(errors[row, station]), len(found) * independence)
+    some = found[spread_out(len(found), _WEIGHT_CASES)]
+    row = some // known.shape[1]
+    at_issue = some + (cases.issue[row] - row) * known.shape[1]
+    terms = np.array([np.abs(cases.value.take(some)), *(each.take(at_issue) for each in cases.variability)])
+    weights = _weights(terms, np.abs(errors.take(some)), len(found) * independence)
 
     standard = np.where(known, errors / _base_scale(weights, cases), 0)
     lead_factor = _lead_factor(np.abs(standard), known, cases.lead_hours, independence)
@@ -126,8 +127,9 @@ def fit_spread(errors: Array, cases: Cases, days: Array) -> Spread:
 
 
 def _base_scale(weights: Array, cases: Cases) -> Array:
-    by_issue = (weights[1:, None, None] * cases.variability).sum(axis=0)
-    return by_issue[cases.issue] + weights[0] * np.abs(cases.value)
+    scale = np.einsum("m,mis->is", weights[1:], cases.variability).take(cases.issue, axis=0)
+    scale += weights[0] * np.abs(cases.value)
+    return scale
 
 
 def _distinct(ascending: Array) -> int:
@@ -144,12 +146,13 @@ def _weights(terms: Array, size: Array, independent: float) -> Array:
     means[means == 0] = means.max()
     if not size.any():
         return 1e-6 * weights
-    terms, target = terms / means[:, None], size / size.mean()
+    columns = np.vstack([terms / means[:, None], size / size.mean()])
+    terms = columns[:-1]
     shares, penalty = weights, _WEIGHT_PRIOR * len(size) / min(independent, len(size))
     for _ in range(_WEIGHT_ROUNDS):
-        weighted = terms / (shares @ terms) ** 2
-        gram = weighted @ terms.T + penalty * np.eye(len(terms))
-        shares = _solve_above(gram, weighted @ target + penalty * weights, _LEAST_SHARE)
+        sums = np.vecdot(terms[:, None] * np.square(1 / (shares @ terms)), columns)
+        gram, moments = sums[:, :-1] + penalty * np.eye(len(terms)), sums[:, -1] + penalty * weights
+        shares = _solve_above(gram, moments, _LEAST_SHARE)
     return shares * size.mean() / means
 
 

@@ -1,7 +1,7 @@
 """The predictors and responses of a batch of stations, lined up by row."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -104,12 +104,21 @@ def fold_grams(values: Array, edges: Array) -> Array:
     return grams
 
 
+@cache
+def _pairs(size: int) -> tuple[Array, Array, Array]:
+    """The rows and columns of a symmetric matrix's distinct entries, and each entry's place among them."""
+    row, column = np.tril_indices(size)
+    place = np.empty((size, size), int)
+    place[row, column] = place[column, row] = np.arange(len(row))
+    return row, column, place
+
+
 def _masked_grams(values: Array, present: Array, out: Array) -> None:
     """Sum the products over all rows once, and take off each station's gaps where they are the fewer."""
-    if len(values) * values.shape[1] ** 2 <= _CACHED_VALUES:  # then one product beats one for each station
-        out[:] = (present @ np.einsum("ri,rj->rij", values, values).reshape(len(values), -1)).reshape(
-            out.shape
-        )
+    if len(values) * values.shape[1] ** 2 <= _CACHED_VALUES:  # one product then beats one for each station
+        row, column, place = _pairs(values.shape[1])
+        columns = values.T.copy()
+        out[:] = (present.astype(float) @ (columns[row] * columns[column]).T).take(place, axis=1)
         return
     whole = values.T @ values
     mostly = present.sum(axis=1) * 2 > len(values)

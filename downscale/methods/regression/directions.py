@@ -8,32 +8,53 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, dot, pick, quotient
 
+_UNSPLIT_COLUMNS = 16
 
-def inverse_cholesky(gram: Array) -> Array:
-    """Lower triangular R with R `gram` R' = I, but a zero row for a column that earlier ones explain."""
-    size = gram.shape[-1]
-    variance = np.einsum("...ii->...i", gram)
-    floor = NEGLIGIBLE * variance.max(axis=-1)
+
+def inverse_cholesky(gram: Array, floor: Array | None = None) -> Array:
+    """Lower triangular R with R `gram` R' = I, but a zero row for a column that earlier ones explain.
+
+    They explain it if they leave it a variance of no more than each problem's `floor`.
+    """
+    floor = NEGLIGIBLE * np.einsum("pii->pi", gram).max(axis=1) if floor is None else floor
+    if gram.shape[-1] <= _UNSPLIT_COLUMNS:
+        return _by_columns(gram, floor)
+    first, rest = slice(gram.shape[-1] // 2), slice(gram.shape[-1] // 2, None)
     inverse = np.zeros_like(gram)
-    for k in range(size):
-        earlier = inverse[..., :k, :k]
-        overlap = gram[..., k, None, :k] @ earlier.mT
-        left = variance[..., k] - dot(overlap, overlap)[..., 0]
-        pivot = quotient(1.0, np.sqrt(np.abs(left)), left > floor)
-        inverse[..., k, :k] = (overlap @ earlier)[..., 0, :] * -pivot[..., None]
-        inverse[..., k, k] = pivot
+    inverse[:, first, first] = top = inverse_cholesky(gram[:, first, first], floor)
+    overlap = top @ gram[:, first, rest]
+    left = gram[:, rest, rest] - overlap.mT.copy() @ overlap
+    inverse[:, rest, rest] = bottom = inverse_cholesky(left, floor)
+    np.matmul(-bottom @ overlap.mT, top, out=inverse[:, rest, first])
     return inverse
 
 
-def nested_least_squares(gram: Array, cross: Array, counts: Array) -> tuple[Array, Array]:
-    """Regress on each of `counts` leading columns, given their (..., m, m) `gram` and (..., m) `cross`.
+def _by_columns(gram: Array, floor: Array) -> Array:
+    """With the problems on the last axis, each step is one operation on all of them."""
+    gram = gram.transpose(1, 2, 0).copy()
+    inverse = np.zeros_like(gram)
+    for k in range(len(gram)):
+        earlier = inverse[:k, :k]
+        overlap = np.einsum("ijp,jp->ip", earlier, gram[k, :k])
+        left = gram[k, k] - np.einsum("ip,ip->p", overlap, overlap)
+        inverse[k, k] = 1 / np.sqrt(np.where(left > floor, left, np.inf))
+        np.einsum("ip,ijp->jp", overlap * -inverse[k, k], earlier, out=inverse[k, :k])
+    return inverse.transpose(2, 0, 1).copy()
 
-    Returns (..., counts, m) coefficients, and a (..., m) mask of the columns in use.
+
+def nested_least_squares(gram: Array, cross: Array, counts: Array) -> tuple[Array, Array]:
+    """Regress on each of `counts` leading columns, given their (problems, m, m) `gram` and their `cross`.
+
+    Returns (problems, counts, m) coefficients, and a (problems, m) mask of the columns in use.
     """
     inverse = inverse_cholesky(gram)
     used = np.einsum("...ii->...i", inverse) > 0
     inverse *= inverse @ cross[..., None]
-    return (np.arange(gram.shape[-1]) < counts[:, None]).astype(float) @ inverse, used
+    size = gram.shape[-1]
+    for k in range(1, size):  # quicker than `cumsum`
+        inverse[:, k, :k] += inverse[:, k - 1, :k]
+    last = np.minimum(counts, size) - 1
+    return inverse if np.array_equal(last, np.arange(size)) else inverse[:, last], used
 
 
 def component_counts(fixed: int | None, most: int) -> Array:

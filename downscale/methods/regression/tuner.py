@@ -98,11 +98,15 @@ def choose(errors: Array) -> Array:
 
     def of_others(values: Array) -> Array:
         # Sums from both ends, as taking a block off the total would leave its rounding error behind.
-        padded = np.pad(values, [(0, 0), (1, 1), (0, 0)])
-        after = np.cumsum(padded[:, ::-1], axis=1)[:, ::-1]
-        return np.hstack([np.cumsum(padded, axis=1)[:, :-2] + after[:, 2:], after[:, :1]])
+        values = values.transpose(1, 0, 2)
+        sums = np.zeros((blocks + 1, stations, candidates))
+        np.cumsum(values, axis=0, out=sums[1:])
+        sums[:-2] += np.cumsum(values[:0:-1], axis=0)[::-1]
+        return sums.transpose(1, 0, 2)
 
-    total = np.where(of_others(failed) > 0, np.inf, of_others(np.where(failed, 0, errors)))
+    total = of_others(np.where(failed, 0, errors))
+    if failed.any():
+        total[of_others(failed) > 0] = np.inf
     return (total <= total.min(axis=-1, keepdims=True) * _TIE).argmax(axis=-1)
 
 
