@@ -1,6 +1,7 @@
 """Array types and views. Times are `datetime64[s]` in UTC and mark the start of their interval."""
 
 from collections.abc import Iterator
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,16 @@ def crossed(rows: Array, columns: Array) -> tuple[Array | slice, ...]:
 def _as_slice(index: Array) -> Array | slice:
     consecutive = len(index) and index[0] >= 0 and (index[1:] - index[:-1] == 1).all()
     return slice(index[0], index[-1] + 1) if consecutive else index
+
+
+def accumulate(function: np.ufunc, values: Array) -> None:
+    """`function.accumulate` down the rows, in place. NumPy's own goes column by column, which is slow."""
+    size = max(1, isqrt(len(values)))
+    for row in range(1, size):
+        later = values[row::size]
+        function(values[row - 1 :: size][: len(later)], later, out=later)
+    for start in range(size, len(values), size):
+        function(values[start - 1], values[start : start + size], out=values[start : start + size])
 
 
 def row_slices(rows: int, stations: int, *, values: int = CACHED_VALUES) -> Iterator[slice]:

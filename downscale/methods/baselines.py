@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, accumulate
 from downscale.data.flags import Flag
 from downscale.methods.contract import Fit, Method, Prediction, Settings, State, Tuning, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
@@ -15,6 +15,7 @@ HALF_LIVES = np.array([1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 14.0, 30.0])
 """The filter's candidates, in days."""
 
 _USUAL_HALF_LIFE = 7.0
+_TINY = np.finfo(float).tiny
 _BLOCKS = 5
 _TUNING_COLUMNS = 500
 
@@ -37,13 +38,11 @@ def _fit_raw(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tunin
 def _latest_steps(values: Array, steps: Array, period: int = 1) -> Array:
     """(len(steps), stations) the latest step with a value among `step, step - period, ...`; -1 for none."""
     count, stations = values.shape
-    latest = np.full((-(-count // period) * period + period, stations), -1, np.int32)
-    np.copyto(
-        latest[period : period + count], np.arange(count, dtype=np.int32)[:, None], where=np.isfinite(values)
-    )
-    cycles = latest.reshape(-1, period * stations)
-    np.maximum.accumulate(cycles, axis=0, out=cycles)
-    return latest[np.clip(steps, -1, count - 1) + period]
+    latest = np.zeros((-(-count // period) * period + period, stations), np.int32)
+    numbers = np.arange(1, count + 1, dtype=np.int32)[:, None]
+    np.multiply(np.isfinite(values), numbers, out=latest[period : period + count])
+    accumulate(np.maximum, latest.reshape(-1, period * stations))
+    return latest[np.clip(steps, -1, count - 1) + period] - 1
 
 
 def _recency_flags(inputs: Inputs, samples: Samples, latest: Array) -> Array:
@@ -105,7 +104,9 @@ def _filtered(inputs: Inputs, samples: Samples, errors: Array, half_lives: Array
     """
     day, stations = inputs.steps_per_day, inputs.stations
     present = np.isfinite(errors)
-    terms = np.stack([np.where(present, errors, 0), present], axis=1)
+    terms = np.zeros((len(errors), 2, stations))
+    np.copyto(terms[:, 0], errors, where=present)
+    terms[:, 1] = present
     values = _predict_raw({}, inputs, samples).values
     time = inputs.time[samples.row]
     changes = np.diff([samples.issued, samples.known, half_lives], prepend=np.nan, append=np.nan).any(axis=0)
@@ -121,7 +122,7 @@ def _filtered(inputs: Inputs, samples: Samples, errors: Array, half_lives: Array
         sums[day - spare :] += weights[0] * terms[oldest : oldest + spare]
         if not sums[:, 1].all():
             sums = np.where(sums[:, 1:] > 0, sums, sums.sum(axis=0))
-        bias = sums[:, 0] / np.maximum(sums[:, 1], np.finfo(float).tiny)
+        bias = sums[:, 0] / np.maximum(sums[:, 1], _TINY)
         values[first:end] += bias[(time[first:end] - known) % day]
     return values
 

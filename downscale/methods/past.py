@@ -4,8 +4,17 @@ import numpy as np
 
 from downscale.data.arrays import Array, picked
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
+from downscale.methods.sharing import shared
 
 _SAMPLES_AT_ONCE = 64
+
+
+@shared
+def raw_values(inputs: Inputs, samples: Samples) -> Array:
+    """(samples, stations) the model's own value; NaN without a grid."""
+    if inputs.local is None:
+        return np.full((len(samples), inputs.stations), np.nan)
+    return picked(inputs.local, samples.row)
 
 
 def model_history(inputs: Inputs, steps: slice = slice(None)) -> Array:

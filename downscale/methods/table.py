@@ -1,6 +1,7 @@
 """The table of methods, and the `NAME:key=value,...` spelling that picks one."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 
 from downscale.errors import OptionError, suggest
@@ -25,6 +26,7 @@ METHODS = {
 """Where each method lives. It is imported when it is first used."""
 
 
+@cache
 def load(name: str) -> Method:
     module, attribute = METHODS[name].split(":")
     return getattr(import_module(f"downscale.methods.{module}"), attribute)

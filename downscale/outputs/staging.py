@@ -45,8 +45,9 @@ class Destination:
             for name, write in files.items():
                 with _reported(self.folder / name):
                     write(staging / name)
-                    with (staging / name).open("rb+") as file:
-                        os.fsync(file.fileno())
+            for name in files:
+                with _reported(self.folder / name), (staging / name).open("rb+") as file:
+                    os.fsync(file.fileno())
             swap.lock()
             swap.commit(files, self._replaceable())
 

@@ -2,20 +2,24 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from downscale.errors import DownscaleError
 from downscale.parallel.remote import Reply, answer, keep_logs
+from downscale.parallel.workers import in_order
 
 _task: Callable[[Any], Reply]
+_trays: list[IO[bytes]]
 
 
 def can_fork(showing_progress: bool) -> bool:
@@ -25,26 +29,55 @@ def can_fork(showing_progress: bool) -> bool:
     return alone and sys.platform == "linux" and not multiprocessing.current_process().daemon
 
 
+def forked(function: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> Iterator[Any]:
+    """Yield `function(item)` for each item.
+
+    Results come back through nameless temporary files, one for each task in flight, as a pipe is slow.
+    """
+    with ExitStack() as stack:
+        with _explained():
+            trays: list[IO[bytes]] = [
+                stack.enter_context(TemporaryFile(buffering=0)) for _ in range(2 * jobs)
+            ]
+        pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _prepare, (function, trays))
+        stack.callback(pool.shutdown, cancel_futures=True)
+        try:
+            with (
+                warnings.catch_warnings()
+            ):  # Python counts the idle threads of pyarrow and BLAS, which are safe
+                warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+                pool.submit(os.getpid)  # the first task forks them all
+            futures = (pool.submit(_run, item, number % len(trays)) for number, item in enumerate(items))
+            yield from in_order(futures, len(trays), lambda future: _collect(trays[future.result()]))
+        except BrokenProcessPool:
+            raise DownscaleError(
+                "A worker process was killed, perhaps for lack of memory. Lower --jobs."
+            ) from None
+
+
 @contextmanager
-def forked(function: Callable[[Any], Any], jobs: int) -> Iterator[Callable[[Any], Any]]:
-    """Yield what submits an item. Its future gives a `Reply`."""
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _prepare, (function,))
+def _explained() -> Iterator[None]:
     try:
-        with warnings.catch_warnings():  # Python counts the idle threads of pyarrow and BLAS, which are safe
-            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
-            pool.submit(os.getpid)  # the first task forks them all
-        yield lambda item: pool.submit(_run, item)
-    except BrokenProcessPool:
+        yield
+    except OSError as error:
         raise DownscaleError(
-            "A worker process was killed, perhaps for lack of memory. Lower --jobs."
+            f"Can't write a temporary file: {error.strerror}. Set TMPDIR elsewhere, or give --jobs 1."
         ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
-def _prepare(function: Callable[[Any], Any]) -> None:
-    global _task
-    _task = partial(answer, function)
+def _opened(tray: IO[bytes], mode: str) -> IO[bytes]:
+    tray.seek(0)
+    return open(tray.fileno(), mode, closefd=False)
+
+
+def _collect(tray: IO[bytes]) -> Any:
+    with _opened(tray, "rb") as file:
+        return pickle.load(file).unpack()
+
+
+def _prepare(function: Callable[[Any], Any], trays: list[IO[bytes]]) -> None:
+    global _task, _trays
+    _task, _trays = partial(answer, function), trays
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     keep_logs()
@@ -58,5 +91,8 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _run(item: Any) -> Reply:
-    return _task(item)
+def _run(item: Any, tray: int) -> int:
+    reply = _task(item)
+    with _explained(), _opened(_trays[tray], "wb") as file:
+        pickle.dump(reply, file, pickle.HIGHEST_PROTOCOL)
+    return tray

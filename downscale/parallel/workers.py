@@ -101,8 +101,7 @@ class ThreadWorkers(Workers):
             yield from self._run(function, items)
             return
         jobs = min(self.jobs, len(items)) if isinstance(items, Sized) else self.jobs
-        with forked(partial(_as_task, function), jobs) as submit:
-            yield from in_order(map(submit, items), 2 * jobs, lambda future: future.result().unpack())
+        yield from forked(partial(_as_task, function), items, jobs)
 
     def __enter__(self) -> Self:
         return self

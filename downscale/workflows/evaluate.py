@@ -1,8 +1,11 @@
 """`evaluate`: replay the past, and score the chosen methods beside the baselines."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
+import pyarrow as pa
 
 from downscale.data.arrays import Array
 from downscale.data.clock import instant
@@ -42,31 +45,31 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
             "after the split: give files that overlap, or another --split."
         )
 
-    result, scores = replayed.replay, replayed.scores
-    tables = {
-        "scores": partial(column_table, _labelled(scores.by_station, result)),
-        "scores_by_lead": partial(column_table, _labelled(scores.by_lead, result)),
-        "scores_by_hour": partial(column_table, _labelled(scores.by_hour, result)),
+    result, score = replayed.replay, replayed.score
+    tables: dict[str, Callable[[], pa.Table]] = {
+        "scores": lambda: _labelled(score().by_station, result),
+        "scores_by_lead": lambda: _labelled(score().by_lead, result),
+        "scores_by_hour": lambda: _labelled(score().by_hour, result),
         "predictions": partial(predictions_table, result),
     }
-    if result.daily and scores.daily:
+    if result.daily:
         warn_of_no_days(result.daily.forecasts[result.reference])
-        tables["scores_daily"] = partial(column_table, _labelled(scores.daily.by_station, result))
+        tables["scores_daily"] = lambda: _labelled(cast(Scores, score().daily).by_station, result)
         tables["predictions_daily"] = partial(predictions_table, result.daily)
     flags = [np.bitwise_or.reduce(result.forecasts[label].flags, axis=None) for label in result.chosen]
     outcome = Outcome(
-        tables=dict(tables), summaries=_summaries(replayed), flags=int(np.bitwise_or.reduce(flags))
+        tables=tables, summarise=partial(_summaries, replayed), flags=int(np.bitwise_or.reduce(flags))
     )
     return outcome if options.no_report else outcome | report_outcome(replayed, paired, options, workers)
 
 
-def _labelled(table: dict[str, Array], result: Replay) -> dict[str, Array]:
+def _labelled(table: dict[str, Array], result: Replay) -> pa.Table:
     basis = "perfect weather" if result.perfect_weather else "forecast"
-    return table | {"basis": np.full(len(table["method"]), basis, object)}
+    return column_table(table | {"basis": np.full(len(table["method"]), basis, object)})
 
 
-def _summaries(replayed: Replayed) -> tuple[Summary, ...]:
-    result, scores = replayed.replay, replayed.scores
+def _summaries(replayed: Replayed) -> list[Summary]:
+    result, scores = replayed.replay, replayed.score()
     forecast = result.forecasts[result.reference]
     subject = forecast.variable + f" in {forecast.units}" * bool(forecast.units)
     label = " Perfect weather: covariates were observed, not forecast." * result.perfect_weather
@@ -85,7 +88,7 @@ def _summaries(replayed: Replayed) -> tuple[Summary, ...]:
         }
         columns = {"method": ranked["method"]} | {title: ranked[name] for name, title in names.items()}
         summaries.append(Summary(f"Exceedances of {forecast.threshold:g} {forecast.units}", columns))
-    return tuple(summaries)
+    return summaries
 
 
 def _errors(title: str, scores: Scores, reference: str) -> Summary:

@@ -175,7 +175,7 @@ def fit_outcome(fitted: Fitted, workers: Workers, baselines: Sequence[str] = ())
             "diagnostics": partial(column_table, diagnostics),
         },
         files={"model.nc": partial(write_model, model)},
-        summaries=(_summary(model, counts, errors),) if counts.any() else (),
+        summarise=lambda: [_summary(model, counts, errors)] if counts.any() else [],
         flags=int(np.bitwise_or.reduce(result.flags)),
         model=model,
     )

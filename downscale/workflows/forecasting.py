@@ -14,6 +14,7 @@ from downscale.methods.daily import day_offsets, exceedance_probability, predict
 from downscale.methods.forecaster import Forecaster
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals import predict_intervals
+from downscale.methods.past import raw_values
 from downscale.workflows.settings import DailyRequest
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ def label_prediction(
         value=prediction.values,
         lower=lower,
         upper=upper,
-        raw=np.full(lower.shape, np.nan) if inputs.local is None else inputs.local[samples.row],
+        raw=raw_values(inputs, samples),
         flags=prediction.flags,
     )
     if request.rule is None:

@@ -15,14 +15,14 @@ if TYPE_CHECKING:  # numpy is loaded late, once the number of cores is settled
     from downscale.workflows.outcome import Outcome
 
 _FIT = ("model.nc", "coefficients.csv", "diagnostics.csv")
-_SCORES = ("scores", "scores_by_lead", "scores_by_hour", "scores_daily", "predictions", "predictions_daily")
+_REPLAY = ("predictions", "predictions_daily", "scores", "scores_by_lead", "scores_by_hour", "scores_daily")
 FOLDER_FILES = {
     "fit": _FIT,
     "run": (*_FIT, "forecast.csv", "forecast_daily.csv", "forecast.nc", "report.html"),
-    "evaluate": (*(f"{name}.csv" for name in _SCORES), "report.html"),
+    "evaluate": (*(f"{name}.csv" for name in _REPLAY), "report.html"),
     "pca": ("eigenvalues.csv", "loadings.csv", "correlations.csv", "pca.nc"),
 }
-"""What each command may write into its folder."""
+"""What each command may write into its folder, in the order of writing."""
 
 
 def execute(
@@ -47,6 +47,7 @@ def execute(
             tables = {f"{name}.csv": partial(_write_table, make) for name, make in outcome.tables.items()}
             files = tables | outcome.files
             destination.write({target: files[name] for name, target in names.items() if name in files})
+        outcome.summarise()  # whatever it rests on is worked out while there are workers
     return outcome
 
 

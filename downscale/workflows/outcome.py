@@ -1,4 +1,4 @@
-"""What a workflow hands back: its files, made only when they are asked for, and a summary."""
+"""What a workflow hands back: its files and its summary, made only when they are asked for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Outcome:
     """By name: `scores` is written as scores.csv."""
     files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     """The writers of all other files, by file name."""
-    summaries: tuple[Summary, ...] = ()
+    summarise: Callable[[], list[Summary]] = list
     flags: int = 0
     """The bits of every fallback that was used."""
     model: "Model | None" = None
@@ -43,7 +43,7 @@ class Outcome:
         return Outcome(
             self.tables | other.tables,
             self.files | other.files,
-            self.summaries + other.summaries,
+            lambda: self.summarise() + other.summarise(),
             self.flags | other.flags,
             self.model or other.model,
         )

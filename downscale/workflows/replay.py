@@ -1,8 +1,9 @@
 """Replay the past: fit as if it were then, and forecast through the same code as `predict`."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -30,10 +31,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Replayed:
-    """A scored replay, with the first method's last fit for the report to show."""
+    """A replay, with the first method's last fit for the report to show."""
 
     replay: Replay
-    scores: Scores
+    score: Callable[[], Scores]
+    """Works the scores out when first called, so that the disk can be busy with the predictions by then."""
     dropped: dict[str, Array]
     forecaster: Forecaster
     training: Inputs
@@ -126,8 +128,8 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     last, piece = done[-1]
     training = timeline.training(last.since, last.until)
     assert training is not None
-    scores = score_replay(result, celsius=celsius(options), workers=workers)
-    return Replayed(result, scores, add_counts(paired.dropped, dropped), piece.forecaster, training[0])
+    score = cache(partial(score_replay, result, celsius=celsius(options), workers=workers))
+    return Replayed(result, score, add_counts(paired.dropped, dropped), piece.forecaster, training[0])
 
 
 def _by_method(

@@ -51,7 +51,7 @@ def _write(
     }
     content = ReportContent(
         replay=replayed.replay,
-        scores=replayed.scores,
+        scores=replayed.score(),
         forecast=ahead,
         pca=_overview(inputs.field, workers) if inputs.field else None,
         cells=inputs.cells,

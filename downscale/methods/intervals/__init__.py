@@ -8,6 +8,7 @@ from downscale.methods.contract import Prediction, State, Variable
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals.spread import LEAD_HOURS, Cases, Spread, fit_spread
 from downscale.methods.intervals.variability import recent_variability, usual_variability
+from downscale.methods.past import raw_values
 from downscale.methods.sharing import shared
 from downscale.methods.thinning import spread_out
 
@@ -49,7 +50,7 @@ def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
     )
     cases = Cases(value, *recent_variability(inputs, samples, usual.values), _lead_hours(inputs, samples))
     spread = fit_spread(observed - value, cases, time / inputs.steps_per_day)
-    raw = np.full(value.shape, np.nan) if inputs.local is None else inputs.local[samples.row]
+    raw = raw_values(inputs, samples)
     return spread.to_state() | {"usual": usual, "stand_ins": stand_in_errors(observed, value, raw)}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -172,7 +173,7 @@ class _Results:
     lag_sets: Array
     """Each validation sample's training row and lag set."""
     cells: Shared | Nearby | None = None
-    components: dict[int, Array] = field(default_factory=dict)
+    components: list[tuple[Array, Array]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         stations, sets = self.inputs.stations, len(self.inputs.lags) + 1
@@ -206,12 +207,11 @@ class _Results:
         self.held_out[crossed(asked, stations)] = tuned.held_out.T[self.rows[asked]]
         if lag_set == 0:
             self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
-            for station, label, components in zip(stations, tuned.settings, tuned.components, strict=True):
-                if np.isnan(self.intercept[station, 0]):
-                    continue
-                self.settings[station] = ",".join(filter(None, [label, note]))
-                if len(components):
-                    self.components[station] = components
+            fitted = ~np.isnan(self.intercept[stations, 0])
+            for station, label in compress(zip(stations.tolist(), tuned.settings, strict=True), fitted):
+                self.settings[station] = f"{label},{note}".strip(",")
+            if tuned.components[fitted].size:
+                self.components.append((stations[fitted], tuned.components[fitted]))
 
     def state(self) -> State:
         state = equation.variables(intercept=self.intercept)
@@ -240,10 +240,10 @@ class _Results:
         """The readable coefficients of the fit that has every lag."""
         intercept = self.intercept[:, 0]
         if self.components:
-            most = max(len(values) for values in self.components.values())
+            most = max(values.shape[1] for _, values in self.components)
             middle = np.full((len(intercept), most), np.nan)
-            for station, values in self.components.items():
-                middle[station, : len(values)] = values
+            for stations, values in self.components:
+                middle[stations, : values.shape[1]] = values
             labels = [f"component_{k + 1}" for k in range(most)]
             intercept = intercept + self.from_mean_cells  # Scores are centred.
         else:

@@ -54,9 +54,10 @@ class Candidates(NamedTuple):
 
 def block_edges(time: Array, observed: Array) -> Array:
     """Cut rows in order of `time` into blocks with equally many `observed` steps. No step is cut in two."""
-    steps = np.unique(time[observed])
+    steps = time[observed]
+    steps = steps[np.diff(steps, prepend=-1) > 0]
     cuts = steps[np.arange(1, BLOCKS) * len(steps) // BLOCKS]
-    return np.unique(np.r_[0, np.searchsorted(time, cuts[cuts > steps[:1]]), len(time)]).astype(int)
+    return np.array(sorted({0, *np.searchsorted(time, cuts[cuts > steps[:1]]).tolist(), len(time)}))
 
 
 def tune(batch: Batch) -> Tuned:
@@ -229,4 +230,4 @@ def _labels(path: Path, final: slice, best: Array) -> list[str]:
         columns.append(
             [f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for value in chosen]
         )
-    return [",".join(column[station] for column in columns) for station in range(len(best))]
+    return list(map(",".join, zip(*columns, strict=True))) if columns else [""] * len(best)
