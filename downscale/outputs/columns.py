@@ -1,11 +1,15 @@
 """Arrow columns from NumPy arrays, built on their buffers because `pyarrow.array` imports pandas."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from downscale.data.arrays import Array
+
+Tabular: TypeAlias = pa.Table | Iterator[pa.Table]
+"""A table, or its parts in turn where the whole would take much memory."""
 
 
 def numbers(values: Array) -> pa.Array:
@@ -44,8 +48,13 @@ def repeated(column: pa.Array, index: Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(numbers(index), column, safe=False)
 
 
-def plain(table: pa.Table) -> pa.Table:
-    """The table with its repeated entries written out."""
+def parts(table: Tabular) -> Iterator[pa.Table]:
+    return iter([table]) if isinstance(table, pa.Table) else table
+
+
+def plain(table: Tabular) -> pa.Table:
+    """The whole table, with its repeated entries written out."""
+    table = pa.concat_tables(parts(table))
     kinds = [getattr(field.type, "value_type", field.type) for field in table.schema]
     return table.cast(pa.schema(zip(table.column_names, kinds, strict=True)))
 

@@ -7,12 +7,13 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from downscale.outputs.columns import as_numpy, texts
+from downscale.outputs.columns import Tabular, as_numpy, parts, texts
 from downscale.outputs.csv_cells import Cells, Place, joined, rounded_cells, text_cells
 from downscale.parallel import ahead
 
@@ -20,7 +21,7 @@ ROUNDED = {b"downscale.precision": b"7 digits"}
 """The metadata of a table whose numbers deserve 7 significant digits."""
 
 _PIECE_ROWS = 32_768
-_PIECES_A_FLUSH = 8
+_PIECES_A_FLUSH = 4
 _MOST_THREADS = 4
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 # Where a spreadsheet may start a cell (some split at semicolons and tabs), and would then see a formula.
@@ -30,22 +31,24 @@ Formatter = Callable[[int], Cells]
 """Gives a column's cells in the piece that starts at a row."""
 
 
-def write_csv(table: pa.Table, path: Path) -> None:
+def write_csv(table: Tabular, path: Path) -> None:
     """Write `table` in UTF-8, a piece at a time. Missing values are empty cells."""
+    rest = parts(table)
+    first = next(rest)
+    pieces = _pieces(chain([first], rest), rounded=first.schema.metadata == ROUNDED)
     with path.open("wb") as file:
-        file.write((",".join(map(_as_cell, table.column_names)) + "\n").encode())
-        for count, lines in enumerate(ahead(_lines, _pieces(table), min(pa.cpu_count(), _MOST_THREADS)), 1):
+        file.write((",".join(map(_as_cell, first.column_names)) + "\n").encode())
+        for count, lines in enumerate(ahead(_lines, pieces, min(pa.cpu_count(), _MOST_THREADS)), 1):
             file.write(lines)
             if count % _PIECES_A_FLUSH == 0 and hasattr(os, "posix_fadvise"):  # the disk starts meanwhile
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def _pieces(table: pa.Table) -> Iterator[tuple[list[Formatter], int]]:
+def _pieces(tables: Iterator[pa.Table], rounded: bool) -> Iterator[tuple[list[Formatter], int]]:
     """Each piece's formatters and first row. Columns that recur in the next batch share their work."""
-    rounded = table.schema.metadata == ROUNDED
-    batches = [_runs(batch.columns) for batch in table.to_batches() if len(batch)]
+    batches = (_runs(batch.columns) for table in tables for batch in table.to_batches() if len(batch))
     kept: dict[int, Formatter] = {}
-    for runs, following in zip(batches, [*batches[1:], []], strict=False):
+    for runs, following in pairwise(chain(batches, [[]])):
         formatters = []
         for position, run in enumerate(runs):
             place = Place(position, "," if position + 1 < len(runs) else "\n")

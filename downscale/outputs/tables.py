@@ -1,6 +1,6 @@
 """The tables that users get, as Arrow tables: `write_csv` writes them, and the API hands them to pandas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -47,10 +47,10 @@ def forecast_table(forecast: Forecast) -> pa.Table:
     return _table(columns, rounded=True)
 
 
-def predictions_table(replay: Replay) -> pa.Table:
-    """A row for each method, station, issue and time that has a forecast."""
+def predictions_table(replay: Replay) -> Iterator[pa.Table]:
+    """A row for each method, station, issue and time that has a forecast, made a method at a time."""
     with_probability = any(forecast.probability is not None for forecast in replay.forecasts.values())
-    tables, before = [], None
+    before = None
     for method, forecast in replay.forecasts.items():
         present = np.isfinite(forecast.value)
         if before is None or not np.array_equal(present, before):  # Methods mostly have the same rows.
@@ -66,8 +66,7 @@ def predictions_table(replay: Replay) -> pa.Table:
         if with_probability:
             columns["probability"] = _optional(forecast.probability, rows)
         columns["flag"] = _flags(rows.take(forecast.flags))
-        tables.append(_table(columns, rounded=True))
-    return pa.concat_tables(tables)
+        yield _table(columns, rounded=True)
 
 
 def coefficients_table(station_ids: Array, terms: Sequence[str], estimates: Array) -> pa.Table:

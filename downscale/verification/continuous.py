@@ -1,13 +1,15 @@
 """Scores of values against observations, from sums that are gathered a few rows at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from downscale.data.arrays import Array, row_slices
 from downscale.data.forecasts import Forecast
+from downscale.parallel import Workers
 
 Sums = dict[str, Array]
 
@@ -36,42 +38,72 @@ def sum_groups(values: Array, group: Array, total: Array) -> Array:
     return total
 
 
-def tally(forecast: Forecast, observed: Array, scored: Array, groupings: Mapping[str, Array]) -> Tally:
-    """Sum every term of the scores where `scored`. Each grouping numbers the samples' groups from 0."""
+def tally(
+    forecasts: Mapping[str, Forecast],
+    observed: Array,
+    scored: Array,
+    groupings: Mapping[str, Array],
+    workers: Workers,
+) -> dict[str, Tally]:
+    """Each forecast's sums of every term where `scored`. Each grouping numbers the samples' groups from 0."""
     samples, stations = observed.shape
     count, total = scored.sum(axis=0), observed.sum(axis=0, where=scored, dtype=float)
     centres = {"": total / np.maximum(count, 1), "pooled_": total.sum() / max(count.sum(), 1)}
-    by_station: Sums = defaultdict(lambda: np.zeros(stations))
-    by_sample: Sums = defaultdict(lambda: np.zeros(samples))
-    grouped = {name: np.zeros((group.max(initial=0) + 1, stations)) for name, group in groupings.items()}
-    across = np.ones(stations)
-    for rows in row_slices(samples, stations, values=_PIECE_VALUES):
-        down = np.ones(len(scored[rows]))
-        for name, term in _terms(forecast, observed, scored, rows, centres):
-            values = term.astype(float, copy=False)
-            by_station[name] += down @ values
-            by_sample[name][rows] = values @ across
-            if name == "error2":
-                for grouping, group in groupings.items():
-                    sum_groups(values, group[rows], grouped[grouping])
-    return Tally(by_station, by_sample, grouped)
+    tallies = {
+        method: Tally(
+            defaultdict(lambda: np.zeros(stations)),
+            defaultdict(lambda: np.zeros(samples)),
+            {name: np.zeros((group.max(initial=0) + 1, stations)) for name, group in groupings.items()},
+        )
+        for method in forecasts
+    }
+    pieces = list(row_slices(samples, stations, values=_PIECE_VALUES))
+    piece_sums = partial(_piece_sums, list(forecasts.values()), observed, scored, centres)
+    for rows, found in zip(pieces, workers.local.map(piece_sums, pieces), strict=True):
+        for each, (sums, squares) in zip(tallies.values(), found, strict=True):
+            for name, (by_station, by_sample) in sums.items():
+                each.by_station[name] += by_station
+                each.by_sample[name][rows] = by_sample
+            for grouping, group in groupings.items():
+                sum_groups(squares, group[rows], each.squared_error[grouping])
+    return tallies
 
 
-def _terms(
-    forecast: Forecast, observed: Array, scored: Array, rows: slice, centres: Mapping[str, Array]
-) -> Iterator[tuple[str, Array]]:
-    """Each term of the sums, with zero in the rows that are not scored."""
+def _piece_sums(
+    forecasts: list[Forecast], observed: Array, scored: Array, centres: Mapping[str, Array], rows: slice
+) -> list[tuple[dict[str, tuple[Array, Array]], Array]]:
+    """For each forecast, every term's sums by station and by sample, and its squared errors."""
     mask = scored[rows]
-    weight = mask.astype(float)
-    truth = np.where(mask, observed[rows], 0).astype(float, copy=False)
-    value = np.where(mask, forecast.value[rows], 0).astype(float, copy=False)
+    down, across = (np.ones(size) for size in mask.shape)
+
+    def summed(terms: Iterable[tuple[str, Array]]) -> dict[str, tuple[Array, Array]]:
+        floats = ((name, term.astype(float, copy=False)) for name, term in terms)
+        return {name: (down @ term, term @ across) for name, term in floats}
+
+    weight, truth = mask.astype(float), np.where(mask, observed[rows], 0).astype(float, copy=False)
+    centred = {prefix: centre * weight for prefix, centre in centres.items()}
+    deviations = {prefix: np.abs(truth - centre) for prefix, centre in centred.items()}
+    common = summed([("n", weight), ("observed", truth), ("observed2", truth * truth)])
+    common |= summed((f"{prefix}deviation", term) for prefix, term in deviations.items())
+    results = []
+    for forecast in forecasts:
+        value = np.where(mask, forecast.value[rows], 0).astype(float, copy=False)
+        sums = common | summed(_error_terms(value, truth))
+        sums |= summed(_interval_terms(forecast.lower[rows], forecast.upper[rows], observed[rows], mask))
+        sums |= summed(
+            (f"{prefix}potential", (np.abs(value - centred[prefix]) + deviation) ** 2)
+            for prefix, deviation in deviations.items()
+        )
+        results.append((sums, (value - truth) ** 2))
+    return results
+
+
+def _error_terms(value: Array, truth: Array) -> Iterator[tuple[str, Array]]:
+    """Both are zero in the rows that are not scored, and so is each term."""
     error = value - truth
-    yield "n", weight
-    yield "observed", truth
     yield "error", error
     yield "error2", error * error
     yield "absolute", np.abs(error)
-    yield "observed2", truth * truth
     yield "forecast2", value * value
     yield "product", truth * value
 
@@ -85,16 +117,12 @@ def _terms(
     yield "factor_n", nonzero
     yield "within_factor", nonzero & ((2 * value - truth) * (2 * truth - value) >= 0)
 
-    for prefix, centre in centres.items():
-        deviation = np.abs(truth - centre) * weight
-        yield f"{prefix}deviation", deviation
-        yield f"{prefix}potential", (np.abs(value - centre) * weight + deviation) ** 2
 
-    lower, upper = forecast.lower[rows], forecast.upper[rows]
+def _interval_terms(lower: Array, upper: Array, observed: Array, mask: Array) -> Iterator[tuple[str, Array]]:
     width = upper - lower
     bounded = mask & np.isfinite(width)
     yield "interval_n", bounded
-    yield "covered", bounded & (lower <= observed[rows]) & (observed[rows] <= upper)
+    yield "covered", bounded & (lower <= observed) & (observed <= upper)
     yield "width", np.where(bounded, width, 0)
 
 

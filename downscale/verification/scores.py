@@ -1,7 +1,6 @@
 """The scores of a replay, as tables."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -101,8 +100,7 @@ def _score(replay: Replay, celsius: float, workers: Workers) -> tuple[Scores, li
         "day": np.unique(date, return_inverse=True)[1],
         "window": np.unique(replay.window, return_inverse=True)[1],
     }
-    count = partial(tally, observed=replay.observed, scored=scored, groupings=groupings)
-    tallies = dict(zip(replay.forecasts, workers.local.map(count, replay.forecasts.values()), strict=True))
+    tallies = tally(replay.forecasts, replay.observed, scored, groupings, workers)
     counts = {name: _count_groups(scored, group) for name, group in groupings.items()}
     by_station = _station_tables(replay, tallies, counts)
     regulatory, reliability = _regulatory_tables(replay, tallies, scored, celsius)

@@ -12,6 +12,7 @@ from downscale.data.clock import instant
 from downscale.data.forecasts import Replay
 from downscale.errors import InputError
 from downscale.options import Options
+from downscale.outputs.columns import Tabular
 from downscale.outputs.tables import column_table, predictions_table
 from downscale.parallel import Workers
 from downscale.verification import Scores, ranking
@@ -46,7 +47,7 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
         )
 
     result, score = replayed.replay, replayed.score
-    tables: dict[str, Callable[[], pa.Table]] = {
+    tables: dict[str, Callable[[], Tabular]] = {
         "scores": lambda: _labelled(score().by_station, result),
         "scores_by_lead": lambda: _labelled(score().by_lead, result),
         "scores_by_hour": lambda: _labelled(score().by_hour, result),

@@ -10,8 +10,7 @@ import numpy as np
 from downscale.data.arrays import Array
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
+    from downscale.outputs.columns import Tabular
     from downscale.outputs.model_file import Model
 
 
@@ -30,7 +29,7 @@ def percent(shares: Array, style: str = "+.1%") -> Array:
 
 @dataclass(frozen=True)
 class Outcome:
-    tables: dict[str, Callable[[], "pa.Table"]] = field(default_factory=dict)
+    tables: dict[str, Callable[[], "Tabular"]] = field(default_factory=dict)
     """By name: `scores` is written as scores.csv."""
     files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     """The writers of all other files, by file name."""

@@ -11,20 +11,26 @@ from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, do
 _UNSPLIT_COLUMNS = 16
 
 
-def inverse_cholesky(gram: Array, floor: Array | None = None) -> Array:
+def inverse_cholesky(gram: Array, any_units: bool = False) -> Array:
     """Lower triangular R with R `gram` R' = I, but a zero row for a column that earlier ones explain.
 
-    They explain it if they leave it a variance of no more than each problem's `floor`.
+    What they leave of it is set against the largest variance or, for columns in `any_units`, its own.
     """
-    floor = NEGLIGIBLE * np.einsum("pii->pi", gram).max(axis=1) if floor is None else floor
+    variance = np.einsum("pii->ip", gram)
+    floor = NEGLIGIBLE * (variance if any_units else variance.max(axis=0))
+    return _by_halves(gram, np.broadcast_to(floor, variance.shape))
+
+
+def _by_halves(gram: Array, floor: Array) -> Array:
     if gram.shape[-1] <= _UNSPLIT_COLUMNS:
         return _by_columns(gram, floor)
     first, rest = slice(gram.shape[-1] // 2), slice(gram.shape[-1] // 2, None)
-    inverse = np.zeros_like(gram)
-    inverse[:, first, first] = top = inverse_cholesky(gram[:, first, first], floor)
+    inverse = np.empty(gram.shape)
+    inverse[:, first, rest] = 0
+    inverse[:, first, first] = top = _by_halves(gram[:, first, first], floor[first])
     overlap = top @ gram[:, first, rest]
     left = gram[:, rest, rest] - overlap.mT.copy() @ overlap
-    inverse[:, rest, rest] = bottom = inverse_cholesky(left, floor)
+    inverse[:, rest, rest] = bottom = _by_halves(left, floor[rest])
     np.matmul(-bottom @ overlap.mT, top, out=inverse[:, rest, first])
     return inverse
 
@@ -37,17 +43,19 @@ def _by_columns(gram: Array, floor: Array) -> Array:
         earlier = inverse[:k, :k]
         overlap = np.einsum("ijp,jp->ip", earlier, gram[k, :k])
         left = gram[k, k] - np.einsum("ip,ip->p", overlap, overlap)
-        inverse[k, k] = 1 / np.sqrt(np.where(left > floor, left, np.inf))
+        inverse[k, k] = 1 / np.sqrt(np.where(left > floor[k], left, np.inf))
         np.einsum("ip,ijp->jp", overlap * -inverse[k, k], earlier, out=inverse[k, :k])
     return inverse.transpose(2, 0, 1).copy()
 
 
-def nested_least_squares(gram: Array, cross: Array, counts: Array) -> tuple[Array, Array]:
+def nested_least_squares(
+    gram: Array, cross: Array, counts: Array, any_units: bool = False
+) -> tuple[Array, Array]:
     """Regress on each of `counts` leading columns, given their (problems, m, m) `gram` and their `cross`.
 
     Returns (problems, counts, m) coefficients, and a (problems, m) mask of the columns in use.
     """
-    inverse = inverse_cholesky(gram)
+    inverse = inverse_cholesky(gram, any_units)
     used = np.einsum("...ii->...i", inverse) > 0
     inverse *= inverse @ cross[..., None]
     size = gram.shape[-1]
@@ -62,18 +70,12 @@ def component_counts(fixed: int | None, most: int) -> Array:
     return np.arange(1, most + 1) if fixed is None else np.array([fixed])
 
 
-def component_path(
-    fits: Array, used: Array, counts: Array, coefficients: Array, unscale: Array, **settings: Any
-) -> Path:
-    """Label the (problems, candidates, m) `fits` to the scores with how many of them each really uses.
-
-    Times the (problems, m) `unscale` they are the coefficients that users see.
-    """
+def component_path(fits: Array, used: Array, counts: Array, coefficients: Array, **settings: Any) -> Path:
+    """Label the (problems, candidates, m) `fits` to the scores with how many of them each really uses."""
     within = np.arange(used.shape[-1]) < counts[:, None]
 
     def components(problems: slice, choice: Array) -> Array:
-        estimates = pick(fits[problems], choice) * unscale[problems]
-        return np.where(used[problems] & within[choice], estimates, np.nan)
+        return np.where(used[problems] & within[choice], pick(fits[problems], choice), np.nan)
 
     in_use = used.cumsum(axis=1)[:, within.sum(axis=1) - 1]
     return Path(coefficients, {"components": in_use, **settings}, components)
@@ -82,7 +84,7 @@ def component_path(
 def regress_on(directions: Array, gram: Array, c: Array, counts: Array, **settings: Any) -> Path:
     """Fit on the first `counts` of the (problems, m, predictors) `directions`, whose scores have `gram`."""
     fits, used = nested_least_squares(gram, dot(directions, c[:, None]), counts)
-    return component_path(fits, used, counts, fits @ directions, np.ones(used.shape), **settings)
+    return component_path(fits, used, counts, fits @ directions, **settings)
 
 
 def krylov(times: Operator, c: Array, steps: int) -> tuple[Array, Array]:

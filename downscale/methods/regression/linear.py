@@ -10,8 +10,8 @@ from downscale.methods.regression.regression import Regression
 
 
 def solve(problems: Problems, settings: Settings) -> Path:
-    fits, _ = nested_least_squares(problems.gram, problems.c, np.array([problems.width]))
+    fits, _ = nested_least_squares(problems.gram, problems.c, np.array([problems.width]), any_units=True)
     return Path(fits, {})
 
 
-METHOD = method(Regression("linear", solve, work=None, standardized=True), {})
+METHOD = method(Regression("linear", solve, work=None, standardized=False), {})

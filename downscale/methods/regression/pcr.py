@@ -44,14 +44,14 @@ def solve(problems: Problems, settings: Settings) -> Path:
     gram, c = problems.gram, problems.c
     if kept:  # Covariates and lags go first, so that every fit has them.
         gram, c = np.roll(gram, kept, axis=(1, 2)), np.roll(c, kept, axis=1)
-    fits, used = nested_least_squares(gram, c, kept + counts)
+    fits, used = nested_least_squares(gram, c, kept + counts, any_units=True)
     if kept:
         fits = np.roll(fits, -kept, axis=-1)
-    return component_path(fits[..., :scores], used[:, kept:], counts, fits, problems.unscale[:, :scores])
+    return component_path(fits[..., :scores], used[:, kept:], counts, fits)
 
 
 def work(rows: int, width: int, settings: Settings) -> float:
     return 200.0 * rows * width
 
 
-METHOD = method(Regression("pcr", solve, work, rotate, standardized=True), {"components": components})
+METHOD = method(Regression("pcr", solve, work, rotate, standardized=False), {"components": components})

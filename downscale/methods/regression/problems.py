@@ -53,10 +53,11 @@ class Folds:
         """(folds, rows) whether a fold trains on a row."""
         return np.repeat(self.member > 0, np.diff(self.edges), axis=1)
 
-    def combine(self, by_block: Array) -> Array:
-        """Add (stations, blocks, ...) sums up to (problems, ...) sums."""
+    def combine(self, by_block: Array, factor: Array | None = None) -> Array:
+        """Add (stations, blocks, ...) sums up to (problems, ...) sums, times each problem's `factor`."""
         stations, blocks, *shape = by_block.shape
-        return (self.member @ by_block.reshape(stations, blocks, -1)).reshape(-1, *shape)
+        weights = self.member if factor is None else self.member * factor.reshape(stations, -1, 1)
+        return (weights @ by_block.reshape(stations, blocks, -1)).reshape(-1, *shape)
 
 
 def quotient(top: Array | float, bottom: Array, live: Array | None = None) -> Array:
@@ -164,11 +165,11 @@ class Problems:
     @cached_property
     def gram(self) -> Array:
         """(problems, predictors, predictors) S itself."""
-        gram = self.folds.combine(self._block_grams)
-        work = np.einsum("bi,bj->bij", self.mean * self.count[:, None], self.mean)
+        gram = self.folds.combine(self._block_grams, self._per_freedom)
+        work = np.einsum("bi,bj->bij", self.mean * (self.count * self._per_freedom)[:, None], self.mean)
         gram -= work
-        scale = self.unscale * np.sqrt(self._per_freedom)[:, None]
-        gram *= np.einsum("bi,bj->bij", scale, scale, out=work)
+        if (self.unscale != 1).any():
+            gram *= np.einsum("bi,bj->bij", self.unscale, self.unscale, out=work)
         return gram
 
     def operator(self, products: int) -> Operator:

@@ -42,7 +42,7 @@ class Regression:
     """
     rotate: Callable[[Field, Settings, Workers], Rotation] | None = None
     """Replaces the predictors by components that don't depend on the response."""
-    standardized: bool = False
-    """Whether `solve` always gets columns of unit variance."""
+    standardized: bool | None = None
+    """Whether `solve` gets columns of unit variance. None leaves that to the key `standardize`."""
     exact: Callable[[Settings], bool] = never
     """Whether it can only take as many predictors as S can be decomposed for."""

@@ -203,13 +203,17 @@ def _alike(rounds: Iterator[_Round], most: int) -> Iterator[list[_Round]]:
 
 
 def _problems(batch: Batch, design: Design, present: Array, folds: Folds) -> Problems:
-    standardize = batch.regression.standardized or batch.settings["standardize"]
+    standardize = batch.regression.standardized
+    if standardize is None:
+        standardize = batch.settings["standardize"]
     return Problems(design, present, folds, standardize, batch.decomposable)
 
 
 def _solve(batch: Batch, problems: Problems) -> Candidates:
     path = batch.regression.solve(problems, batch.settings)
-    slopes = path.coefficients * problems.unscale[:, None]
+    slopes = path.coefficients
+    if (problems.unscale != 1).any():
+        slopes = slopes * problems.unscale[:, None]
     intercepts = problems.response_mean[:, None] - (slopes @ problems.mean[..., None])[..., 0]
     intercepts[problems.count == 0] = np.nan
     shape = (problems.stations, len(problems.folds.member), -1)
