@@ -3,7 +3,6 @@
 Arrow's own writer quotes either all text or none, so the lines are put together here.
 """
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -21,7 +20,6 @@ ROUNDED = {b"downscale.precision": b"7 digits"}
 """The metadata of a table whose numbers deserve 7 significant digits."""
 
 _PIECE_ROWS = 32_768
-_PIECES_A_FLUSH = 4
 _MOST_THREADS = 4
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 # Where a spreadsheet may start a cell (some split at semicolons and tabs), and would then see a formula.
@@ -38,10 +36,7 @@ def write_csv(table: Tabular, path: Path) -> None:
     pieces = _pieces(chain([first], rest), rounded=first.schema.metadata == ROUNDED)
     with path.open("wb") as file:
         file.write((",".join(map(_as_cell, first.column_names)) + "\n").encode())
-        for count, lines in enumerate(ahead(_lines, pieces, min(pa.cpu_count(), _MOST_THREADS)), 1):
-            file.write(lines)
-            if count % _PIECES_A_FLUSH == 0 and hasattr(os, "posix_fadvise"):  # the disk starts meanwhile
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        file.writelines(ahead(_lines, pieces, min(pa.cpu_count(), _MOST_THREADS)))
 
 
 def _pieces(tables: Iterator[pa.Table], rounded: bool) -> Iterator[tuple[list[Formatter], int]]:

@@ -3,12 +3,16 @@
 import os
 import stat
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from downscale.errors import OutputError, listing
 from downscale.outputs.swap import Swap, restore
+
+_SYNC_SECONDS, _SYNC_BYTES = 0.02, 2**23
 
 
 class Destination:
@@ -42,12 +46,13 @@ class Destination:
             raise ValueError(f"Not among the destination's names: {listing(sorted(undeclared))}")
         with _reported(self.folder), _removed_on_failure(self.folder), Swap(self.folder) as swap:
             staging = swap.prepare()
-            for name, write in files.items():
-                with _reported(self.folder / name):
-                    write(staging / name)
+            with _syncing(staging):
+                for name, write in files.items():
+                    with _reported(self.folder / name):
+                        write(staging / name)
             for name in files:
-                with _reported(self.folder / name), (staging / name).open("rb+") as file:
-                    os.fsync(file.fileno())
+                with _reported(self.folder / name):
+                    _sync(staging / name)
             swap.lock()
             swap.commit(files, self._replaceable())
 
@@ -77,6 +82,35 @@ class Destination:
             with suppress(OSError):
                 if os.path.samestat(target, source.stat()):
                     raise OutputError(f"{path} would replace the input {source}. Choose another --out.")
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+        if file.seek(0, os.SEEK_END) > _SYNC_BYTES and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # its memory serves the next part
+
+
+@contextmanager
+def _syncing(folder: Path) -> Iterator[None]:
+    """Send large files to the disk while they grow, so that little is left to wait for at the end."""
+    done = threading.Event()
+
+    def follow() -> None:
+        synced: dict[Path, int] = {}
+        while not done.wait(_SYNC_SECONDS):
+            for path in folder.iterdir():
+                if (size := path.stat().st_size) > synced.get(path, 0) + _SYNC_BYTES:
+                    _sync(path)
+                    synced[path] = size
+
+    with ThreadPoolExecutor(1) as pool:
+        follower = pool.submit(follow)
+        try:
+            yield
+        finally:
+            done.set()
+    follower.result()  # the system may report a failed write only once
 
 
 def _exists(path: Path) -> bool:
