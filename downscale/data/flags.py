@@ -1,6 +1,7 @@
 """Why a value is not the chosen method's plain forecast."""
 
 from enum import IntFlag
+from functools import cache
 
 
 class Flag(IntFlag):
@@ -30,6 +31,7 @@ class Flag(IntFlag):
     """A covariate is missing, or far outside its training range: similar training rows stand in for it."""
 
 
+@cache
 def flag_text(bits: int) -> str:
     """The names of the flags in `bits`; empty for none."""
     return ";".join(str(flag.name).lower() for flag in Flag if bits & flag)

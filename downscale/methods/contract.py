@@ -66,7 +66,7 @@ class Method:
     `fit` gets the training period alone, and its validation samples. `predict` may be given observations from
     after an issue, as in a replay: a sample's forecast must depend only on those before `Samples.known`,
     on nothing older than `HISTORY_DAYS` before its issue, and not on which other samples are asked for.
-    Neither floors or bounds its values: the caller does.
+    Neither floors or bounds its values: the caller does, in the arrays that it is handed.
     """
 
     fit: Callable[[Inputs, Samples, Settings, Tuning], Fit]

@@ -150,7 +150,8 @@ class Trainer:
         prepared()
         linear = self.linear() if falls_back else None
 
-        unflagged = Prediction(fit.held_out, np.zeros(fit.held_out.shape, np.uint16))
+        held_out = fit.held_out.copy() if simple else fit.held_out  # the fallback's serve other methods too
+        unflagged = Prediction(held_out, np.zeros(held_out.shape, np.uint16))
         values, flags = _fall_back(
             unflagged, linear.held_out if linear else None, inputs, samples, self.limits
         )
@@ -168,6 +169,7 @@ class Trainer:
                 rules=self.rules,
                 correct=not method.baseline,
                 fixed_offset=self.fixed_offset,
+                workers=workers,
             )
         parts = {"method": fit.state, "bounds": self.limits, "interval": intervals(), **others}
         return Training(Forecaster(choice.name, parts), fit, samples, self.routine, Prediction(values, flags))
@@ -196,9 +198,13 @@ def _bits(mask: Array, flag: Flag) -> Array:
 def _fall_back(
     prediction: Prediction, linear: Array | None, inputs: Inputs, samples: Samples, limits: State
 ) -> Prediction:
-    """Fill gaps by simple regression, else by the raw model, else by the station's mean; floor at zero."""
-    values, flags = np.maximum(prediction.values, 0), prediction.flags.astype(np.uint16)
-    sample, station = np.divmod(np.flatnonzero(~np.isfinite(prediction.values)), inputs.stations)
+    """Fill gaps by simple regression, else by the raw model, else by the station's mean; floor at zero.
+
+    It works in the prediction's own arrays.
+    """
+    values, flags = prediction.values, prediction.flags.astype(np.uint16, copy=False)
+    sample, station = np.divmod(np.flatnonzero(~np.isfinite(values)), inputs.stations)
+    np.maximum(values, 0, out=values)
     if not len(sample):
         return Prediction(values, flags)
     values[sample, station] = np.nan

@@ -127,7 +127,9 @@ def warn_of_shifted_cycle(inputs: Inputs, sources: Sources) -> None:
     if inputs.local is None or inputs.step != HOUR:
         return
     some = slice(None, None, 1 + inputs.stations // _CYCLE_STATIONS)
-    if shift := cycle_shift(inputs.observed[:, some][inputs.time], inputs.local[:, some], inputs.time % 24):
+    if shift := cycle_shift(
+        picked(inputs.observed[:, some], inputs.time).copy(), inputs.local[:, some].copy(), inputs.time % 24
+    ):
         log.warning(
             "%s: the daily cycle of the observations is %d hours from the model's. If their times are local, "
             "name the zone with --timezone.",

@@ -23,8 +23,11 @@ def observations_end(sources: Sources) -> np.datetime64 | None:
     observations = sources.observations
     values, step = observations.values, observations.step
     units = observations.units or (sources.grid.units if sources.grid else None)
-    for row in np.flatnonzero(np.isfinite(values).any(axis=1))[::-1]:
-        if (np.isfinite(values[row]) & ~is_impossible(values[row], sources.variable, units)).any():
+    for row in reversed(range(len(values))):
+        if (
+            np.isfinite(values[row]).any()
+            and (np.isfinite(values[row]) & ~is_impossible(values[row], sources.variable, units)).any()
+        ):
             return observations.start + (row + 1) * step
     return None
 

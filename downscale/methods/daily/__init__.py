@@ -1,6 +1,8 @@
 """Daily statistics of a forecast, corrected in their own right, with intervals and probabilities."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,7 @@ from downscale.methods.intervals.variability import recent_variability, usual_va
 from downscale.methods.past import model_history
 from downscale.methods.sharing import shared
 from downscale.methods.thinning import spread_out
+from downscale.parallel import SERIAL, Workers
 from downscale.verification.daily import as_reported, exceeded_from
 
 __all__ = [
@@ -65,7 +68,7 @@ def day_offsets(sites: Sites, rule: str, fixed_offset: bool = False) -> Array:
 
 def prepare_daily(inputs: Inputs, rules: Sequence[str], correct: bool, fixed_offset: bool) -> None:
     """Do ahead the part of `fit_daily` that needs no forecasts, which is most of it."""
-    for rule in _by_prefix(inputs, rules).values():
+    for rule in _distinct(inputs, rules):
         (_error_record if correct else _observed_record)(inputs, rule, fixed_offset)
 
 
@@ -77,6 +80,7 @@ def fit_daily(
     rules: Sequence[str],
     correct: bool,
     fixed_offset: bool = False,
+    workers: Workers = SERIAL,
 ) -> State:
     """Learn each rule's errors from out-of-fold forecasts and, if `correct`, how to reduce them."""
     rows = _some_issues(inputs, samples)
@@ -84,18 +88,22 @@ def fit_daily(
     state = {"usual": usual_variability(inputs)}
     past = _Past(inputs, samples, state["usual"].values, fixed_offset)
     unflagged = np.zeros(held_out.shape, np.uint16)
-    for prefix, rule in _by_prefix(inputs, rules).items():
+
+    def fit_rule(rule: str) -> State:
+        found: State = {}
+        prefix = _prefix(inputs, rule)
         offsets = day_offsets(inputs.sites, rule, fixed_offset)
         days = forecast_days(inputs, samples, held_out, unflagged, rule, offsets)
         observed, expected = _observed_record(inputs, rule, fixed_offset).on(days.date), days.value
         if correct:
             opinion = past.opinion(days, rule)
             correction = fit_correction(days.value, opinion, observed)
-            state |= correction.to_state(prefix)
+            found |= correction.to_state(prefix)
             expected = correction.expected(days.value, opinion)
-        state |= fit_spread(observed - expected, past.cases(days, expected), days.date).to_state(prefix)
-        state[f"{prefix}stand_ins"] = stand_in_errors(observed, expected, days.raw)
-    return state
+        found |= fit_spread(observed - expected, past.cases(days, expected), days.date).to_state(prefix)
+        return found | {f"{prefix}stand_ins": stand_in_errors(observed, expected, days.raw)}
+
+    return reduce(or_, workers.local.map(fit_rule, _distinct(inputs, rules)), state)
 
 
 def predict_daily(
@@ -194,8 +202,8 @@ def _some_issues(inputs: Inputs, samples: Samples) -> Array:
     return np.flatnonzero(np.isin(issue, spread_out(len(issues), most)))
 
 
-def _by_prefix(inputs: Inputs, rules: Sequence[str]) -> dict[str, str]:
-    return {_prefix(inputs, rule): rule for rule in rules}
+def _distinct(inputs: Inputs, rules: Sequence[str]) -> list[str]:
+    return list({_prefix(inputs, rule): rule for rule in rules}.values())
 
 
 def _prefix(inputs: Inputs, rule: str) -> str:

@@ -111,6 +111,8 @@ def _number(text: str, mark: str) -> float:
 def is_sentinel(values: Array, *, high: bool) -> Array:
     """Which values are codes for "no value". `high` includes 9999 and its kin."""
     suspect = (values <= -99) | (values >= 9999)
+    if not suspect.any():
+        return suspect
     found = values[suspect]
     codes = np.concatenate([_SENTINELS, _HIGH_SENTINELS]) if high else _SENTINELS
     suspect[suspect] = (np.abs(found) > 1e19) | np.isin(np.round(np.clip(found, -1e9, 1e9), 2), codes)

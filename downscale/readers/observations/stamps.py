@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -70,8 +71,10 @@ class StampReader:
         labels, known = [batch.labels[at] for at in self.columns], self._numbers
         group, first = group_rows(labels, len(batch.lines))
         before = len(known)
-        rows = zip(*(column.cells(first) for column in labels), strict=True)
-        numbers = np.array([known.setdefault(row, len(known)) for row in rows], np.int32)
+        rows = list(zip(*(column.cells(first) for column in labels), strict=True))
+        numbers = np.fromiter(map(known.get, rows, repeat(-1)), np.int32, len(rows))
+        for new in np.flatnonzero(numbers < 0).tolist():
+            numbers[new] = known.setdefault(rows[new], len(known))
         lines = np.empty(len(known) - before, np.int64)
         lines[numbers[numbers >= before] - before] = batch.lines[first[numbers >= before]]
         self._lines.append(lines)

@@ -28,7 +28,7 @@ class Labels:
 
     def cells(self, rows: Array) -> list[str]:
         """The text in each of `rows`."""
-        return [self.texts[code] for code in self.codes[rows].tolist()]
+        return list(map(self.texts.__getitem__, self.codes[rows].tolist()))
 
     def where(self, test: Callable[[str], object]) -> Array:
         """(rows,) whether the text passes `test`."""
