@@ -111,6 +111,11 @@ class ThreadWorkers(Workers):
             self._pool.shutdown(cancel_futures=True)
 
 
+def evenly(count: int, most: int) -> int:
+    """A number of tasks near `count`, from 1 to `most`. It is even, lest the last task run alone."""
+    return max(1, min(count + count % 2 * (count > 1), most))
+
+
 def ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """`map` on threads of its own, for a reader or writer that is given no workers. One item needs none."""
     items = iter(items)

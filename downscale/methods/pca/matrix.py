@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from downscale.data.arrays import Array
 from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.methods.pca.scaling import Moments, Scaling
-from downscale.parallel import Workers
+from downscale.parallel import Workers, evenly
 
 _PART_VALUES = 3_000_000
 _MOST_PARTS = 12
@@ -46,8 +46,7 @@ class Selection:
 
     def parts(self) -> list["Selection"]:
         rows, columns = self.shape
-        count = rows * columns // _PART_VALUES
-        count = max(1, min(count + count % 2 * (count > 1), _MOST_PARTS, rows))  # even, to share out evenly
+        count = evenly(rows * columns // _PART_VALUES, min(_MOST_PARTS, rows))
         return [replace(self, rows=part) for part in np.array_split(self.rows, count)]
 
     def in_memory(self, workers: Workers) -> "Selection":

@@ -20,6 +20,7 @@ from downscale.methods.regression.problems import BLOCKS
 from downscale.methods.regression.regression import Regression
 from downscale.methods.regression.spectrum import KRYLOV_STEPS, decomposable
 from downscale.methods.regression.tuner import LEAST_STEPS, Tuned, block_edges, tune
+from downscale.parallel import evenly
 
 _BATCH_VALUES = 2_000_000
 _WIDE_BATCH_VALUES = 20_000_000
@@ -92,7 +93,7 @@ class _Training:
                 and self._shared_grams_pay(width, len(group))
             ):
                 grams = fold_grams(cells.values, edges)
-            for part in np.array_split(group, -(-len(group) // size)):
+            for part in np.array_split(group, evenly(-(-len(group) // size), len(group))):
                 yield (
                     stations[part],
                     Batch(
@@ -159,7 +160,7 @@ class _Training:
             held = width * min(width, rows)
             if self.regression.work is not None:  # A method that takes few products never forms S.
                 held = min(held, int(self.regression.work(rows, width, self.settings)) // rows)
-            return max(1, _BATCH_VALUES // (folds * (held + rows) + rows * (own + 2)))
+            return max(1, _BATCH_VALUES // (folds * held + rows * (own + 4)))
         # Products with a wide shared matrix run at full speed only for many vectors at once.
         return max(1, _WIDE_BATCH_VALUES // (folds * (width * KRYLOV_STEPS + 4 * rows) + 4 * rows * own))
 
