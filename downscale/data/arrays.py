@@ -18,6 +18,8 @@ CACHED_VALUES = 20_000
 TASK_VALUES = 200_000
 """Arrays of this size are worth a thread, which lets go of the interpreter for every operation on them."""
 
+_TURNED_COLUMNS = 300
+
 
 def picked(values: Array, index: Array) -> Array:
     """The rows `index`, read-only: consecutive ones are not copied."""
@@ -35,6 +37,14 @@ def crossed(rows: Array, columns: Array) -> tuple[Array | slice, ...]:
 def _as_slice(index: Array) -> Array | slice:
     consecutive = len(index) and index[0] >= 0 and (index[1:] - index[:-1] == 1).all()
     return slice(index[0], index[-1] + 1) if consecutive else index
+
+
+def transposed(values: Array) -> Array:
+    """A contiguous copy of `values.T`, made in pieces that fit the cache."""
+    turned = np.empty(values.shape[::-1], values.dtype)
+    for rows in row_slices(len(values), min(values.shape[1], _TURNED_COLUMNS)):
+        turned[:, rows] = values[rows].T
+    return turned
 
 
 def accumulate(function: np.ufunc, values: Array) -> None:

@@ -37,7 +37,7 @@ class ArrayField:
 
     def read(self, rows: Array, columns: Array | None = None) -> Array:
         values = picked(self.values, rows)
-        return values if columns is None else values[:, columns]
+        return values if columns is None else values.take(columns, axis=1)
 
 
 @dataclass(frozen=True)

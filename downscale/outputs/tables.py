@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from downscale.data.arrays import HOUR, Array, picked, row_slices
+from downscale.data.arrays import HOUR, Array, picked, transposed
 from downscale.data.flags import flag_text
 from downscale.data.forecasts import Forecast, Replay
 from downscale.outputs.columns import constant, dates, labels, numbers, repeated, texts, times
@@ -117,10 +117,7 @@ class _Rows:
         self.sample = self._kept(np.tile(self._order.astype(np.int32), stations))
 
     def take(self, values: Array) -> Array:
-        turned = np.empty(values.shape[::-1], values.dtype)
-        for rows in row_slices(*values.shape):
-            turned[:, rows] = picked(values, self._order[rows]).T
-        return self._kept(turned.ravel())
+        return self._kept(transposed(picked(values, self._order)).ravel())
 
     def same(self, word: str) -> pa.Array:
         """One word in every row, to be written along with the station beside it."""

@@ -33,7 +33,7 @@ def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) ->
     terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates, habits.usual())
     del site_terms  # its cells are the largest array of the fit
 
-    history = recall(inputs, values, scores, habits, frame.around, delay=0)
+    history = recall(inputs, values, scores, habits, frame.around, 0, workers)
 
     def fit_leads(leads: range | None) -> tuple[list[str], Correction]:
         return fit_correction(terms, scores, history if leads else None, leads or range(day), blocks)

@@ -15,9 +15,9 @@ from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.inputs import Inputs, Samples
-from downscale.parallel import Workers
+from downscale.parallel import SERIAL, Workers
 
-_CHUNK_VALUES = 20_000
+_CHUNK_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,13 @@ class Habits:
 
 
 def recall(
-    inputs: Inputs, values: SiteValues, scores: Array, habits: Habits, around: Surroundings, delay: int
+    inputs: Inputs,
+    values: SiteValues,
+    scores: Array,
+    habits: Habits,
+    around: Surroundings,
+    delay: int,
+    workers: Workers = SERIAL,
 ) -> History | None:
     """The history for observations that arrive `delay` steps late; None if that is too late to use any.
 
@@ -61,11 +67,11 @@ def recall(
         return None
     site = values.site[rows]
     absent = (rows < 0)[:, None] | values.missing[rows]
-    step, station = np.nonzero(absent)
+    step, station = np.divmod(np.flatnonzero(absent), inputs.stations)
     cycle = habits.usual().astype(site.dtype)
     usual = cycle[step % day, station]
     site[step, station] = usual + habits.explained * (scores[step, station] - usual)
-    return History.of(scores, site, absent.sum(axis=1) < inputs.stations, cycle, around, days)
+    return History.of(scores, site, absent.sum(axis=1) < inputs.stations, cycle, around, days, workers)
 
 
 def forecast(

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import TASK_VALUES, Array, accumulate, row_slices
 from downscale.methods.auto.cycles import Terms
 from downscale.methods.auto.ridge import observed_steps
 from downscale.methods.auto.scales import SPIKE_LIMIT
 from downscale.methods.auto.stored import or_else
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.inputs import HISTORY_DAYS
+from downscale.parallel import Workers
 
 WINDOW_DAYS = 27
 
@@ -29,6 +30,10 @@ class Mean(NamedTuple):
     prior: float
     """The weight of the slower mean before it."""
 
+
+_SERIES = ("error", "site")
+_ONLY_AROUND = "site_3_days"
+"""With daily steps this is kept for the neighbours' means, though it is no term itself."""
 
 _HOURLY = (
     Mean("month", 24 * WINDOW_DAYS, 240, 12),
@@ -83,32 +88,81 @@ class History:
     observed: Array
     newest: Array
     """The step of the newest observation in the window, or -1."""
+    surroundings: Surroundings
 
     @classmethod
     def of(
-        cls, observed: Array, site: Array, given: Array, cycle: Array, surroundings: Surroundings, days: int
+        cls,
+        observed: Array,
+        site: Array,
+        given: Array,
+        cycle: Array,
+        surroundings: Surroundings,
+        days: int,
+        workers: Workers,
     ) -> "History":
         """From standard scores with NaN for gaps, over `days`. `given` marks the steps that had a model."""
         day = len(cycle)
-        spans = _HOURLY if day > 1 else _DAILY
         error = _without_spikes(observed - site)
         latest: Terms = {}
         same_hour: Terms = {}
-        for name, values in ("error", error), ("site", site):
-            means = _means(values, spans, days * day, 1, 0)
-            latest |= _named(name, means)
-            if day > 1:
-                same_hour |= _named(name, _means(values, _SAME_HOUR, days, day, means["month"]))
-            for span in "latest", "day" if day > 1 else "3_days":
-                latest[f"near_{name}_{span}"], latest[f"region_{name}_{span}"] = surroundings.means(
-                    means[span]
-                )
+        batches = list(row_slices(*site.shape[::-1], values=TASK_VALUES))
+        means = workers.local.map(
+            lambda some: _running_means(error[:, some], site[:, some], days, day), batches
+        )
+        for stations, found in zip(batches, means, strict=True):
+            for tables, pieces in zip((latest, same_hour), found, strict=True):
+                for name, piece in pieces.items():
+                    if name not in tables:
+                        tables[name] = np.empty(site.shape, piece.dtype)
+                    tables[name][:, stations] = piece
         steps = np.arange(len(observed), dtype=np.int32)[:, None]
-        newest = np.maximum.accumulate(np.where(np.isfinite(observed), steps, -1))
+        newest = np.isfinite(observed) * (steps + 1) - 1
+        accumulate(np.maximum, newest)
         newest[newest <= steps - days * day] = -1
         guess = np.where(given, 0, np.where(observed_steps(observed), 1, np.nan)).astype(site.dtype)
-        guessed = _means(guess[:, None], spans, days * day, 1, 0)
-        return cls(latest, same_hour, guessed, cycle, site + error, newest)
+        guessed = _means(guess[:, None], _HOURLY if day > 1 else _DAILY, days * day, 1, 0)
+        return cls(latest, same_hour, guessed, cycle, site + error, newest, surroundings)
+
+    def latest_at(self, steps: Array) -> Terms:
+        """The `latest` means at some steps: for each series the station's own, then its neighbours'."""
+        distinct, place = np.unique(steps, return_inverse=True)
+        spans = "latest", "day" if len(self.cycle) > 1 else "3_days"
+        shared = [f"{series}_{span}" for series in _SERIES for span in spans]
+        around = self.surroundings.means(np.vstack([rows_of(self.latest[name], distinct) for name in shared]))
+        terms: Terms = {}
+        for series in _SERIES:
+            terms |= {
+                name: rows_of(table, steps)
+                for name, table in self.latest.items()
+                if name.startswith(series) and name != _ONLY_AROUND
+            }
+            for name in (f"{series}_{span}" for span in spans):
+                rows = shared.index(name) * len(distinct) + place
+                terms[f"near_{name}"], terms[f"region_{name}"] = around.take(rows, axis=1)
+        return terms
+
+
+def rows_of(table: Array, steps: Array) -> Array:
+    """Rows of a table of history, which is zero before it begins."""
+    rows = table.take(steps, axis=0, mode="clip")
+    rows[steps < 0] = 0
+    return rows
+
+
+def _running_means(error: Array, site: Array, days: int, day: int) -> tuple[Terms, Terms]:
+    """Some stations' `latest` and `same_hour`."""
+    latest: Terms = {}
+    same_hour: Terms = {}
+    for series, values in zip(_SERIES, (error, site), strict=True):
+        values = np.ascontiguousarray(values)
+        means = _means(values, _HOURLY if day > 1 else _DAILY, days * day, 1, 0)
+        if day == 1:
+            latest |= {f"{series}_{span}": mean for span, mean in means.items()}
+        else:
+            latest |= _named(series, means)
+            same_hour |= _named(series, _means(values, _SAME_HOUR, days, day, means["month"]))
+    return latest, same_hour
 
 
 def _without_spikes(error: Array) -> Array:

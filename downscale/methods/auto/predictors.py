@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import DTypeLike
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import TASK_VALUES, Array, row_slices
 from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, mean_of, moments
 from downscale.methods.auto.stored import Stored, or_else
@@ -77,7 +77,7 @@ class GridScores:
         workers = workers.local if isinstance(field, ArrayField) else workers
         pieces = workers.map(partial(_read, field, used, scale.take(used), dtype), chunks, "Reading the grid")
         for rows, piece in zip(chunks, pieces, strict=True):
-            values[:, rows[0] : rows[-1] + 1] = piece.T
+            values[:, rows[0] : rows[-1] + 1] = piece
         scores = values[:0].copy()
         if components is not None:
             scores = components.loadings.T @ or_else(values[np.searchsorted(used, components.cells)], 0)
@@ -98,7 +98,11 @@ class GridScores:
 
 
 def _read(field: Field, cells: Array, scale: Scale, dtype: DTypeLike, rows: Array) -> Array:
-    return _scores(scale, field.read(rows, cells).astype(dtype, copy=False))
+    """(cells, rows) standard scores."""
+    values, scores = field.read(rows, cells), np.empty((len(cells), len(rows)), dtype)
+    for some in row_slices(*values.shape, values=TASK_VALUES):
+        scores[:, some] = _scores(scale, values[some].astype(dtype, copy=False)).T
+    return scores
 
 
 def _scores(scale: Scale, values: Array) -> Array:

@@ -49,7 +49,10 @@ def _compress(ratio: Array, power: float) -> Array:
     if power == 1:
         return ratio - 1
     shifted = np.maximum(ratio, 0) + _OFFSET
-    return (shifted**power - 1) / power if power else np.log(shifted)
+    if not power:
+        return np.log(shifted, out=shifted)
+    raised = np.sqrt(np.sqrt(shifted)) if power == 0.25 else shifted**power  # two roots are far quicker
+    return (raised - 1) / power
 
 
 def _expand(compressed: Array, power: float) -> Array:

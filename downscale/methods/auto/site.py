@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, transposed
 from downscale.methods.auto.cycles import SUN_DELAY, Cycles, Terms
 from downscale.methods.auto.predictors import GridScores, spaced
 from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, observed_steps
@@ -70,10 +70,12 @@ class SiteTerms:
         self.grid, self.time, self.dtype = grid, inputs.time, cycles.dtype
         self.cycles, self.covariates = cycles, covariates
         self.shape = len(inputs.time), inputs.stations
-        plain: Terms = {"intercept": np.ones((len(self.time), 1), self.dtype), **cycles.weekly(inputs.time)}
+        week = np.arange(7 * cycles.day)
+        weekly: Terms = {"intercept": np.ones((len(week), 1), self.dtype), **cycles.weekly(week)}
+        plain: Terms = {}
         if cycles.day > 1:
-            weekend, daily = plain["saturday"] + plain["sunday"], cycles.daily(inputs.time)
-            plain |= daily | {f"weekend*{wave}": weekend * daily[wave] for wave in list(daily)[:4]}
+            weekend, daily = weekly["saturday"] + weekly["sunday"], cycles.daily(week)
+            weekly |= daily | {f"weekend*{wave}": weekend * daily[wave] for wave in list(daily)[:4]}
             for hours in SUN_DELAY - 1, SUN_DELAY + 1:
                 plain[f"sun_{-hours}h"] = cycles.sun(inputs.time - hours)
         if yearly:
@@ -82,9 +84,11 @@ class SiteTerms:
             inputs.covariate_names, () if covariates is None else covariates, strict=True
         ):
             plain |= {f"covariate_{name}": values, f"covariate_{name}_high": np.maximum(values, 0) - 0.4}
-        self.plain = {name: np.ascontiguousarray(values.T) for name, values in plain.items()}
+        self.weekly = np.stack(np.broadcast_arrays(*(values.T for values in weekly.values())), axis=1)
+        """(stations, terms, steps of a week) the first terms, which repeat."""
+        self.plain = {name: transposed(values) for name, values in plain.items()}
         self.waves = ["day_cos1", "day_sin1"] if grid is not None and cycles.day > 1 else []
-        self.names = [*plain, *(f"cell*{wave}" for wave in self.waves)]
+        self.names = [*weekly, *plain, *(f"cell*{wave}" for wave in self.waves)]
         if grid is not None:
             self.names += [*(f"component_{index + 1}" for index in range(len(grid.components))), *CELL_TERMS]
 
@@ -108,7 +112,9 @@ class SiteTerms:
     def build(self, stations: slice) -> tuple[Array, Array]:
         """(stations, terms + 1, records) with room for the response, and where the model is missing."""
         terms = np.empty((stations.stop - stations.start, len(self.names) + 1, self.shape[0]), self.dtype)
-        for index, values in enumerate(self.plain.values()):
+        _, repeating, week = self.weekly.shape
+        terms[:, :repeating] = self.weekly[stations].take(self.time % week, axis=2)
+        for index, values in enumerate(self.plain.values(), repeating):
             terms[:, index] = values[stations] if len(values) > 1 else values
         if self.grid is None:
             return terms, np.zeros((len(terms), self.shape[0]), bool)
@@ -136,7 +142,7 @@ class SiteTerms:
                 cell[stations] = terms[:, self.names.index("cell")]
 
         list(workers.local.map(fill, self.batches()))
-        return SiteValues(site.T.copy(), cell.T.copy() if self.grid else None, missing.T.copy())
+        return SiteValues(transposed(site), transposed(cell) if self.grid else None, transposed(missing))
 
 
 class SiteFit(NamedTuple):

@@ -1,6 +1,7 @@
 """Which cells and which other stations each station looks at."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -56,18 +57,27 @@ class Surroundings:
 
     def means(self, values: Array) -> Array:
         """(2, steps, stations) the near and the regional mean of `values` over other stations."""
-        count = values.shape[1]
         means = np.empty((2, *values.shape), values.dtype)
-        for start in range(0, count, _BATCH):
+        for batch, used, weights in self._matrices:
+            means[:, :, batch] = (
+                values if len(used) == values.shape[1] else values.take(used, axis=1)
+            ) @ weights
+        return means
+
+    @cached_property
+    def _matrices(self) -> list[tuple[slice, Array, Array]]:
+        """Batches of stations, the neighbours that they use, and (2, used, batch) their weights."""
+        matrices = []
+        for start in range(0, len(self.neighbours), _BATCH):
             batch = slice(start, start + _BATCH)
             neighbours = self.neighbours[batch]
             used, place = np.unique(neighbours, return_inverse=True)
-            weights = np.zeros((2, len(used), len(neighbours)), values.dtype)
+            weights = np.zeros((2, len(used), len(neighbours)), self.weights.dtype)
             weights[:, place.reshape(neighbours.shape), np.arange(len(neighbours))[:, None]] = np.moveaxis(
                 self.weights[batch], 1, 0
             )
-            means[:, :, batch] = (values if len(used) == count else values.take(used, axis=1)) @ weights
-        return means
+            matrices.append((batch, used, weights))
+        return matrices
 
 
 def _spacing_km(inputs: Inputs) -> float:

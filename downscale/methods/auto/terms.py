@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, accumulate
 from downscale.methods.auto.cycles import SUN_DELAY, Cycles, Terms
-from downscale.methods.auto.history import History
+from downscale.methods.auto.history import History, rows_of
 from downscale.methods.auto.site import SiteValues
 from downscale.methods.auto.stored import or_else
 from downscale.methods.inputs import HISTORY_DAYS, LONGEST_LEAD_DAYS, Inputs, Samples
@@ -75,7 +75,8 @@ class LeadTerms:
         run = 0 if inputs.run_issued is None else np.cumsum(np.diff(inputs.run_issued, prepend=0) != 0)
         self._keys = run * (len(inputs.observed) + 2 * self.day) + inputs.time  # ascends with the records
         self._site_sums = np.zeros((len(inputs.time) + 1, inputs.stations))
-        np.cumsum(values.site, axis=0, dtype=float, out=self._site_sums[1:])
+        self._site_sums[1:] = values.site
+        accumulate(np.add, self._site_sums)
 
     def design(self, samples: Samples, history: History | None) -> Design:
         """Without `history`, only the terms that need no observations."""
@@ -129,12 +130,12 @@ class LeadTerms:
 
     def _of_history(self, samples: Samples, site: Array, history: History) -> Terms:
         time, last = self.inputs.time[samples.row], samples.known - 1
-        terms = {name: _rows(table, last) for name, table in history.latest.items()}
+        terms = history.latest_at(last)
         same = last - (last - time) % self.day
-        terms |= {name: _rows(table, same) for name, table in history.same_hour.items()}
+        terms |= {name: rows_of(table, same) for name, table in history.same_hour.items()}
         if self.day > 1:
-            terms["error_issue_hour_month"] = _rows(history.same_hour["error_this_hour_month"], last)
-        if _rows(history.guessed["month"], last).any():
+            terms["error_issue_hour_month"] = rows_of(history.same_hour["error_this_hour_month"], last)
+        if rows_of(history.guessed["month"], last).any():
             self._anchor(samples, terms, history)
         lately = terms["site_this_hour_month" if self.day > 1 else "site_month"]
         terms["site"] = np.where(self.values.missing[samples.row], lately, site)
@@ -149,13 +150,13 @@ class LeadTerms:
         first = self._record_at(samples, samples.issued)
         start = self.inputs.time[first]
         expected = terms["site_latest"] + history.cycle[start % day] - history.cycle[last % day]
-        gap = (self.values.site[first] - expected) * _rows(history.guessed["latest"], last)
+        gap = (self.values.site[first] - expected) * rows_of(history.guessed["latest"], last)
         gap[self.values.missing[first]] = 0
         ahead = (start - last)[:, None] / day
         for span, (age, like) in _AGES.items():
             if f"error_{span}" in terms:
                 lasting = 0.4 + 0.5 * 0.25 ** (ahead + age)  # how much of the gap was already there then
-                shift = gap * (lasting * _rows(history.guessed[like], last)).astype(gap.dtype)
+                shift = gap * (lasting * rows_of(history.guessed[like], last)).astype(gap.dtype)
                 terms[f"error_{span}"] -= shift
                 if f"site_{span}" in terms:
                     terms[f"site_{span}"] += shift
@@ -188,10 +189,3 @@ class LeadTerms:
                 product = products[f"{name}*sun_at_issue"] = terms[name] * at_issue
                 products[f"{name}*sun_at_issue*sun"] = product * sun
         return products
-
-
-def _rows(table: Array, steps: Array) -> Array:
-    """Rows of a table of history, which is zero before it begins."""
-    rows = table.take(steps, axis=0, mode="clip")
-    rows[steps < 0] = 0
-    return rows
