@@ -24,12 +24,12 @@ def inspect(files: tuple[Path, ...], as_json: bool, **values: Any) -> None:
       downscale inspect demo/grid.nc demo/obs.csv.gz
     """
     from downscale.cli.terminal import logging_to_stderr, show_facts
-    from downscale.workflows.inspect import inspect as describe
+    from downscale.workflows.inspect import inspect_all
 
     options = gather("inspect", typed(values))
     paths = [path for pattern in files for path in expand_glob(pattern)]
     with logging_to_stderr(verbose=False, quiet=False):
-        found = [describe(path, options) for path in paths]
+        found = inspect_all(paths, options)
     if as_json:
         click.echo(json.dumps(found, indent=2))
         return

@@ -1,12 +1,13 @@
 """A records × cells matrix that may be too large for memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from downscale.data.arrays import Array, picked
+from downscale.parallel import Workers
 
 CHUNK_VALUES = 8_000_000
 
@@ -17,6 +18,10 @@ class Field(Protocol):
     @property
     def shape(self) -> tuple[int, int]:
         """Records and cells."""
+
+    @property
+    def compressed(self) -> bool:
+        """Whether reading is mostly unpacking, which only separate processes can do side by side."""
 
     def read(self, rows: Array, columns: Array | None = None) -> Array:
         """Return the records `rows` (any order, repeats allowed) as floats, with NaN where missing.
@@ -30,6 +35,7 @@ class ArrayField:
     """A field held in memory."""
 
     values: Array
+    compressed = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -52,6 +58,10 @@ class FieldView:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), self.source.shape[1]
 
+    @property
+    def compressed(self) -> bool:
+        return self.source.compressed
+
     def read(self, rows: Array, columns: Array | None = None) -> Array:
         values = self.source.read(self.rows[rows], columns)
         return values if self.factor == 1.0 else values * self.factor
@@ -68,6 +78,10 @@ class CappedField:
     def shape(self) -> tuple[int, int]:
         return self.source.shape
 
+    @property
+    def compressed(self) -> bool:
+        return self.source.compressed
+
     def read(self, rows: Array, columns: Array | None = None) -> Array:
         values = self.source.read(rows, columns)
         return np.minimum(values, self.caps[rows, None].astype(values.dtype))
@@ -76,6 +90,16 @@ class CappedField:
 def view_of(field: Field, rows: Array) -> Field:
     """The records `rows` of a field, in memory if it is."""
     return ArrayField(field.read(rows)) if isinstance(field, ArrayField) else FieldView(field, rows)
+
+
+def by_chunks(
+    function: Callable[[Array], Array], field: Field, workers: Workers
+) -> Iterator[tuple[slice, Array]]:
+    """Each chunk's rows and what `function` makes of them, which reads them from `field`."""
+    chunks = list(row_chunks(field))
+    workers = workers.local if isinstance(field, ArrayField) else workers
+    results = workers.map(function, chunks, "Reading the grid", processes=field.compressed)
+    return zip((slice(rows[0], rows[-1] + 1) for rows in chunks), results, strict=True)
 
 
 def row_chunks(field: Field, rows: Array | None = None) -> Iterator[Array]:

@@ -10,6 +10,7 @@ from downscale.methods.contract import Fit, Method, Prediction, Settings, State,
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.methods.past import model_history
 from downscale.methods.thinning import spread_out
+from downscale.parallel import SERIAL, Workers
 
 HALF_LIVES = np.array([1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 14.0, 30.0])
 """The filter's candidates, in days."""
@@ -25,7 +26,7 @@ def _untuned(inputs: Inputs, held_out: Array) -> Fit:
     return Fit({}, held_out, [""] * stations, [], np.empty((stations, 0)), np.zeros(stations, np.uint16))
 
 
-def _predict_raw(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+def _predict_raw(state: State, inputs: Inputs, samples: Samples, workers: Workers = SERIAL) -> Prediction:
     assert inputs.local is not None
     values = inputs.local[samples.row].astype(float, copy=False)
     return Prediction(values, np.zeros(values.shape, np.uint16))
@@ -53,7 +54,9 @@ def _recency_flags(inputs: Inputs, samples: Samples, latest: Array) -> Array:
     return absent * np.uint16(Flag.NO_RECENT) | (stale & ~absent) * np.uint16(Flag.STALE_OBS)
 
 
-def _predict_persistence(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+def _predict_persistence(
+    state: State, inputs: Inputs, samples: Samples, workers: Workers = SERIAL
+) -> Prediction:
     """The latest observation at the same hour of day; failing that, the latest at any hour."""
     day, observed = inputs.steps_per_day, inputs.observed
     last = np.minimum(samples.known, len(observed)) - 1
@@ -71,7 +74,7 @@ def _fit_persistence(inputs: Inputs, samples: Samples, settings: Settings, tunin
     return _untuned(inputs, _predict_persistence({}, inputs, samples).values)
 
 
-def _predict_kalman(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+def _predict_kalman(state: State, inputs: Inputs, samples: Samples, workers: Workers = SERIAL) -> Prediction:
     errors = inputs.observed - model_history(inputs)
     values = _filtered(inputs, samples, errors, np.full(len(samples), state["half_life"].values))
     return Prediction(values, _recency_flags(inputs, samples, _latest_steps(errors, samples.known - 1)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from downscale.data.arrays import Array
 from downscale.methods.inputs import Inputs, Samples
@@ -59,6 +59,12 @@ class Prediction(NamedTuple):
     flags: Array
 
 
+class Predictor(Protocol):
+    def __call__(
+        self, state: State, inputs: Inputs, samples: Samples, workers: Workers = SERIAL
+    ) -> Prediction: ...
+
+
 @dataclass(frozen=True)
 class Method:
     """One line of the table of methods. Its module calls it `METHOD`.
@@ -70,7 +76,7 @@ class Method:
     """
 
     fit: Callable[[Inputs, Samples, Settings, Tuning], Fit]
-    predict: Callable[[State, Inputs, Samples], Prediction]
+    predict: Predictor
     keys: Mapping[str, Callable[[str], Any]] = field(default_factory=dict)
     """Each key's parser, which raises ValueError with what it expected, such as "a whole number from 1"."""
     cell_weights: Callable[[State, Inputs, Array], Array] | None = None

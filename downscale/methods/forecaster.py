@@ -16,6 +16,7 @@ from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.methods.intervals import fit_intervals, interval_rows
 from downscale.methods.intervals.variability import usual_variability
 from downscale.methods.table import Choice, load
+from downscale.parallel import SERIAL, Workers
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,9 @@ class Forecaster:
     parts: dict[str, State]
     """`method`, `bounds` and `interval`; `fallback` and `daily` where they were fitted."""
 
-    def predict(self, inputs: Inputs, samples: Samples) -> tuple[Prediction, Inputs]:
+    def predict(
+        self, inputs: Inputs, samples: Samples, workers: Workers = SERIAL
+    ) -> tuple[Prediction, Inputs]:
         """A value for every sample and station, flagged where it is not the method's own.
 
         Also gives the inputs as far as they could be trusted, for intervals and daily statistics to use.
@@ -39,7 +42,7 @@ class Forecaster:
         method, limits = load(self.name), self.parts["bounds"]
         restrained = bounds.restrain(limits, inputs, hold=not method.baseline)
         inputs = restrained.inputs
-        values, flags = method.predict(self.parts["method"], inputs, samples)
+        values, flags = method.predict(self.parts["method"], inputs, samples, workers)
         flags = flags | _bits(restrained.far[samples.row], Flag.OUT_OF_RANGE)
         if method.baseline:
             return _fall_back(Prediction(values, flags), None, inputs, samples, limits), inputs

@@ -25,6 +25,9 @@ os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 LOCK = threading.RLock()
 """Held round every use of the NetCDF library, which crashes when two threads enter it."""
 
+MANY_FILES = 32
+"""Opening so many takes longer than starting processes, each with a library of its own."""
+
 _CLASSIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _SIGNATURES = (*_CLASSIC, b"\x89HDF")
 _TYPE_SIZES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), start=1))

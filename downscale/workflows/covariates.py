@@ -6,7 +6,7 @@ import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array
 from downscale.data.clock import floor_time
-from downscale.data.field import ArrayField, Field, row_chunks
+from downscale.data.field import ArrayField, Field, by_chunks
 from downscale.data.grid import Grid
 from downscale.errors import InputError, describe
 from downscale.parallel import SERIAL, Workers
@@ -25,16 +25,10 @@ def components(source: CovariateSource, values: Array) -> dict[str, Array]:
 
 def read_columns(field: Field, columns: Array, workers: Workers = SERIAL) -> Array:
     """(records, columns) float64: the series of a few cells."""
-    if isinstance(field, ArrayField):
-        found = np.empty((len(field.values), len(columns)))
-
-        def fill(rows: Array) -> None:
-            found[rows[0] : rows[-1] + 1] = field.read(rows).take(columns, axis=1)
-
-        list(workers.local.map(fill, list(row_chunks(field))))
-        return found
-    pieces = workers.map(partial(field.read, columns=columns), list(row_chunks(field)), "Reading the grid")
-    return np.concatenate([np.empty((0, len(columns))), *pieces])
+    found = np.empty((field.shape[0], len(columns)))
+    for rows, values in by_chunks(partial(field.read, columns=columns), field, workers):
+        found[rows] = values
+    return found
 
 
 def from_grid(

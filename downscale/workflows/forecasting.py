@@ -15,6 +15,7 @@ from downscale.methods.forecaster import Forecaster
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.intervals import predict_intervals
 from downscale.methods.past import raw_values
+from downscale.parallel import Workers
 from downscale.workflows.settings import DailyRequest
 
 log = logging.getLogger(__name__)
@@ -34,10 +35,10 @@ class Labels:
 
 
 def make_forecast(
-    forecaster: Forecaster, inputs: Inputs, samples: Samples, issued: Array, labels: Labels
+    forecaster: Forecaster, inputs: Inputs, samples: Samples, issued: Array, labels: Labels, workers: Workers
 ) -> tuple[Forecast, Forecast | None]:
     """The forecast of each sample, which is `issued` at those times, and that of the daily statistic."""
-    prediction, trusted = forecaster.predict(inputs, samples)
+    prediction, trusted = forecaster.predict(inputs, samples, workers)
     forecast, daily = label_prediction(forecaster, trusted, samples, issued, prediction, labels)
     if trusted.local is inputs.local:
         return forecast, daily

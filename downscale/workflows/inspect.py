@@ -1,14 +1,24 @@
 """`inspect`: what a file holds, as it is understood."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from downscale.data.description import Description
 from downscale.options import Options
 from downscale.outputs.model_file import describe_model, is_model, read_model
+from downscale.parallel import open_workers
 from downscale.readers.grids import describe_grid
-from downscale.readers.netcdf import is_netcdf, open_netcdf
+from downscale.readers.netcdf import MANY_FILES, is_netcdf, open_netcdf
 from downscale.readers.observations import describe_table
+
+
+def inspect_all(paths: list[Path], options: Options) -> list[dict[str, Any]]:
+    with open_workers() as workers:
+        each = partial(inspect, options=options)
+        return list(
+            workers.map(each, paths, processes=True) if len(paths) >= MANY_FILES else map(each, paths)
+        )
 
 
 def inspect(path: Path, options: Options) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def pair(
     if grid:
         factor = conversion_factor(units.grid, units.output, sources.variable, celsius(options))
         grid = _on_steps(grid, step, statistic or "mean", placement, options, start, end)
-        grid = resampling.converted(grid, factor)
+        grid = resampling.converted(grid, factor, workers)
         time = grid.time
     else:
         time = _table_times(sources, options.horizon, start, end)

@@ -50,7 +50,9 @@ def _of_grid(options: Options, workers: Workers) -> Outcome:
         grid = select_grid(files, options.variable, options)
     units = unit_option(options.units, "--units") or grid.units
     grid = resampling.between(grid, instant(options.since), instant(options.until))
-    grid = resampling.converted(grid, conversion_factor(grid.units, units, grid.variable, celsius(options)))
+    grid = resampling.converted(
+        grid, conversion_factor(grid.units, units, grid.variable, celsius(options)), workers
+    )
     components = _analyse(grid.field, options, bool(options.standardize), workers)
     attributes = _attributes(options, grid.variable, grid.files, bool(options.standardize))
     writer = partial(

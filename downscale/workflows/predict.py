@@ -103,7 +103,7 @@ def forecast_ahead(
 
     inputs, samples = timeline.for_forecasts().view(issues)
     labels = Labels(model.variable, model.units, placement.stations, request)
-    forecast, daily = make_forecast(forecaster, inputs, samples, issues.issued, labels)
+    forecast, daily = make_forecast(forecaster, inputs, samples, issues.issued, labels, workers)
     shown = requested(placement.stations, options)
     factor = conversion_factor(model.units, units, model.variable, celsius(options))
     finished = [in_units(take_stations(part, shown), units, factor) for part in (forecast, daily) if part]

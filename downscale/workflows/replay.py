@@ -159,7 +159,9 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
     forecasts, days, forecasters = [], [], []
     for choice in task.choices:
         forecaster = trainer.train(choice).forecaster
-        forecast, daily = make_forecast(forecaster, inputs, samples, issues.issued, task.labels)
+        forecast, daily = make_forecast(
+            forecaster, inputs, samples, issues.issued, task.labels, task.tuning.workers
+        )
         forecasters.append(forecaster)
         forecasts.append(take_samples(forecast, within) if overhang else forecast)
         if daily:

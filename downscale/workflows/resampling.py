@@ -7,8 +7,9 @@ import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array
 from downscale.data.clock import floor_time
-from downscale.data.field import CHUNK_VALUES, ArrayField, FieldView
+from downscale.data.field import CHUNK_VALUES, ArrayField, FieldView, by_chunks
 from downscale.data.grid import Grid
+from downscale.parallel import Workers
 from downscale.verification.daily import daily_statistic
 
 _IN_MEMORY_VALUES = 64_000_000
@@ -29,13 +30,18 @@ def between(grid: Grid, start: np.datetime64 | None, end: np.datetime64 | None) 
     return take_records(grid, np.flatnonzero(keep))
 
 
-def converted(grid: Grid, factor: float) -> Grid:
+def converted(grid: Grid, factor: float, workers: Workers) -> Grid:
     """The grid in other units: held in memory if it is small, else still read on demand."""
     records, cells = grid.field.shape
     field = FieldView(grid.field, np.arange(records), factor)
-    if 0 < records * cells <= _IN_MEMORY_VALUES:
+    if not 0 < records * cells <= _IN_MEMORY_VALUES:
+        return replace(grid, field=field)
+    if not field.compressed:
         return replace(grid, field=ArrayField(field.read(np.arange(records))))
-    return replace(grid, field=field)
+    values = np.empty(field.shape, np.float32)
+    for rows, chunk in by_chunks(field.read, field, workers.local):
+        values[rows] = chunk
+    return replace(grid, field=ArrayField(values))
 
 
 def to_hours(grid: Grid) -> Grid:

@@ -15,7 +15,7 @@ from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.inputs import Inputs, Samples
-from downscale.parallel import SERIAL, Workers
+from downscale.parallel import Workers
 
 _CHUNK_VALUES = 100_000
 
@@ -55,7 +55,7 @@ def recall(
     habits: Habits,
     around: Surroundings,
     delay: int,
-    workers: Workers = SERIAL,
+    workers: Workers,
 ) -> History | None:
     """The history for observations that arrive `delay` steps late; None if that is too late to use any.
 

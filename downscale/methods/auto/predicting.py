@@ -12,18 +12,18 @@ from downscale.methods.auto.model import Model
 from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.contract import Prediction, State
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
-from downscale.parallel import SERIAL
+from downscale.parallel import SERIAL, Workers
 
 _SPAN_VALUES = 1_000_000
 
 
-def predict(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+def predict(state: State, inputs: Inputs, samples: Samples, workers: Workers = SERIAL) -> Prediction:
     model = Model.load(state, inputs)
     values = np.full((len(samples), inputs.stations), np.nan)
     flags = np.zeros(values.shape, np.uint16)
     if np.nansum(model.habits.days) > 0:
         for span in _spans(inputs, samples):
-            values[span], flags[span] = _predict_span(model, *_cropped(inputs, samples.take(span)))
+            values[span], flags[span] = _predict_span(model, *_cropped(inputs, samples.take(span)), workers)
     return Prediction(values, flags)
 
 
@@ -53,15 +53,18 @@ def _cropped(inputs: Inputs, samples: Samples) -> tuple[Inputs, Samples]:
     return kept, Samples(np.searchsorted(rows, samples.row), samples.issued - start, samples.known - start)
 
 
-def _predict_span(model: Model, inputs: Inputs, samples: Samples) -> Prediction:
+def _predict_span(model: Model, inputs: Inputs, samples: Samples, workers: Workers) -> Prediction:
     frame = model.frame
-    site_terms = frame.site_terms(inputs, model.site.yearly, np.float64, SERIAL)
-    values = site_terms.apply(model.site.coefficients[None], None, SERIAL)
+    site_terms = frame.site_terms(inputs, model.site.yearly, np.float64, workers)
+    values = site_terms.apply(model.site.coefficients[None], None, workers)
     terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates, model.habits.usual())
     del site_terms
     scores = frame.observed.forward(inputs.observed)
-    history = recall(inputs, values, scores, model.habits, frame.around, samples.issued[0] - samples.known[0])
+    delay = samples.issued[0] - samples.known[0]
+    history = recall(inputs, values, scores, model.habits, frame.around, delay, workers)
     only_fit = np.zeros(len(samples), int)
-    forecasts = forecast(terms, history, model.leads.corrections(), frame.observed, samples, only_fit, SERIAL)
+    forecasts = forecast(
+        terms, history, model.leads.corrections(), frame.observed, samples, only_fit, workers
+    )
     flags = sample_flags(inputs, samples, values, history, model.habits) | station_flags(model.habits)
     return Prediction(forecasts, flags)

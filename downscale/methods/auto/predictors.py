@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from downscale.data.arrays import TASK_VALUES, Array, row_slices
-from downscale.data.field import ArrayField, Field, row_chunks
+from downscale.data.field import ArrayField, Field, by_chunks
 from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, mean_of, moments
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.knn import knn_fill
@@ -73,11 +73,8 @@ class GridScores:
     ) -> "GridScores":
         used = np.unique(around if components is None else np.r_[around.ravel(), components.cells])
         values = np.empty((len(used), field.shape[0]), dtype)
-        chunks = list(row_chunks(field))
-        workers = workers.local if isinstance(field, ArrayField) else workers
-        pieces = workers.map(partial(_read, field, used, scale.take(used), dtype), chunks, "Reading the grid")
-        for rows, piece in zip(chunks, pieces, strict=True):
-            values[:, rows[0] : rows[-1] + 1] = piece
+        for rows, piece in by_chunks(partial(_read, field, used, scale.take(used), dtype), field, workers):
+            values[:, rows] = piece
         scores = values[:0].copy()
         if components is not None:
             scores = components.loadings.T @ or_else(values[np.searchsorted(used, components.cells)], 0)

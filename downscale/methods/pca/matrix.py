@@ -4,9 +4,10 @@ The cut depends on the matrix's shape alone and results are summed in order, so 
 changes no digit.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,6 +21,9 @@ _PART_VALUES = 3_000_000
 _MOST_PARTS = 12
 _CACHE_VALUES = 250_000
 _TILE_ROWS = 200
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 Block = tuple[Array, Array]
 """Some rows' anomalies, and which of those rows are usable."""
@@ -52,13 +56,18 @@ class Selection:
     def in_memory(self, workers: Workers) -> "Selection":
         if isinstance(self.field, ArrayField) and self.columns is None:
             return self
-        parts = list(workers.map(Selection.read, self.parts(), "Reading the grid"))
+        parts = list(
+            workers.map(Selection.read, self.parts(), "Reading the grid", processes=self.field.compressed)
+        )
         return Selection(ArrayField(np.concatenate(parts)), np.arange(len(self.rows)), None)
 
     def survey(self, sample: Array, workers: Workers) -> tuple[Moments, Array]:
         """One pass for every cell's moments and the values of the cells `sample`."""
         moments, sampled = None, []
-        for found, values in workers.map(partial(_survey, sample), self.parts(), "PCA: means"):
+        apart = self.field.compressed
+        for found, values in workers.map(
+            partial(_survey, sample), self.parts(), "PCA: means", processes=apart
+        ):
             moments = found if moments is None else moments.merge(found)
             sampled.append(values)
         assert moments is not None
@@ -95,12 +104,18 @@ class Anomalies:
     starts: Array
     """Each part's first row."""
     workers: Workers
+    compressed: bool
 
     @staticmethod
     def of(selection: Selection, scaling: Scaling, dtype: DTypeLike, workers: Workers) -> "Anomalies":
         parts = selection.parts()
         starts = np.cumsum([0] + [len(part.rows) for part in parts[:-1]])
-        return Anomalies([_Stream(part, scaling, dtype) for part in parts], starts, workers)
+        return Anomalies(
+            [_Stream(part, scaling, dtype) for part in parts], starts, workers, selection.field.compressed
+        )
+
+    def _map(self, function: Callable[[T], R], items: list[T], label: str) -> Iterator[R]:
+        return self.workers.map(function, items, label, processes=self.compressed)
 
     def held(self) -> "Anomalies":
         """The same matrix, kept in memory between passes."""
@@ -112,17 +127,17 @@ class Anomalies:
 
     def gram(self) -> Array:
         """Z'Z."""
-        return reduce(np.add, self.workers.map(_gram, self.parts, "PCA: covariances"))
+        return reduce(np.add, self._map(_gram, self.parts, "PCA: covariances"))
 
     def patterns(self, series: Array) -> Array:
         """S'Z for series S (rows, m)."""
         shares = list(zip(self.parts, np.split(series, self.starts[1:]), strict=True))
-        return reduce(np.add, self.workers.map(_patterns, shares, "PCA: patterns"))
+        return reduce(np.add, self._map(_patterns, shares, "PCA: patterns"))
 
     def project(self, basis: Array, *, and_back: bool = False) -> tuple[Array, Array, Array]:
         """The scores T = ZB' on the rows of `basis` B, the usable rows, and T'Z (zero unless `and_back`)."""
         scores, usable, back = [], [], np.zeros(())
-        for part in self.workers.map(partial(_project, basis, and_back), self.parts, "PCA: scores"):
+        for part in self._map(partial(_project, basis, and_back), self.parts, "PCA: scores"):
             scores += part[0]
             usable += part[1]
             back = np.add(back, part[2], dtype=basis.dtype)
@@ -146,7 +161,7 @@ def _project(basis: Array, and_back: bool, part: Iterable[Block]) -> tuple[list[
     scores, usable, back = [], [], np.zeros((), basis.dtype)
     for block, usable_rows in part:
         usable.append(usable_rows)
-        size = max(_TILE_ROWS, _CACHE_VALUES // block.shape[1])
+        size = max(_TILE_ROWS, _CACHE_VALUES // block.shape[1]) if and_back else len(block)
         for start in range(0, len(block), size):  # the second product finds the rows still in the cache
             tile = block[start : start + size]
             scores.append(tile @ basis.T)

@@ -12,7 +12,7 @@ from downscale.methods.regression.cells import Nearby, Shared, clean
 from downscale.methods.regression.design import Design
 from downscale.methods.regression.problems import quotient
 from downscale.methods.regression.regression import Regression, Rotation
-from downscale.parallel import SERIAL
+from downscale.parallel import SERIAL, Workers
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Batch:
     leave_one_out: bool
     decomposable: bool
     fold_grams: Array | None
+    workers: Workers
+    """For a batch that is the only one, and so leaves them free."""
 
     def packed(self) -> "Batch":
         """The same with each station's rows side by side in memory. That is left to the batch's worker."""
@@ -100,7 +102,7 @@ def assemble(batch: Batch, learn: Array) -> Predictors:
             own, basis = _rotate(batch, own, valid & learn)
         elif shared.shape[1] and batch.leave_one_out:
             scores, basis = _rotate(batch, shared.T[None], valid[:1] & learn)
-            shared = scores[0].T
+            shared = np.ascontiguousarray(scores[0].T)
     own = np.hstack([own, extra]) if extra.shape[1] else own
     if not own.shape[1] + shared.shape[1]:
         own = np.zeros((stations, 1, rows))  # With no predictor at all, the fit is the mean.

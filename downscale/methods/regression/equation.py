@@ -13,6 +13,7 @@ from downscale.data.flags import Flag
 from downscale.methods.contract import Prediction, State, Variable
 from downscale.methods.inputs import Inputs, Samples
 from downscale.methods.regression import named
+from downscale.parallel import SERIAL, Workers
 
 _EACH = ("station", "lag_set")
 _VARIABLES = {
@@ -63,7 +64,7 @@ def cell_weights(state: State, inputs: Inputs, stations: Array) -> Array:
     return weights
 
 
-def predict(state: State, inputs: Inputs, samples: Samples) -> Prediction:
+def predict(state: State, inputs: Inputs, samples: Samples, workers: Workers = SERIAL) -> Prediction:
     values = np.empty((len(samples), inputs.stations))
     flags = np.zeros(values.shape, np.uint16)
     lag_sets = named.unknown_lags(inputs, samples)

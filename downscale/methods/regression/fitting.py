@@ -108,6 +108,7 @@ class _Training:
                         self.tuning.leave_one_out,
                         exact,
                         grams,
+                        self.tuning.workers.local,
                     ),
                 )
 

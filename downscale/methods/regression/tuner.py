@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,11 +13,13 @@ from downscale.methods.regression import named
 from downscale.methods.regression.batch import Batch, Predictors, assemble
 from downscale.methods.regression.design import Design
 from downscale.methods.regression.problems import BLOCKS, Folds, Path, Problems, dot, pick
+from downscale.parallel import evenly
 
 LEAST_STEPS = 5
 """A station with fewer observed steps is not fitted."""
 
 _STACKED_VALUES = 2_000_000
+_STEPS_A_TASK, _MOST_TASKS = 256, 16
 _TIE = 1 + 1e-9
 
 
@@ -149,12 +152,26 @@ def _held_out_design(batch: Batch, predictors: Predictors, blocks: list[slice]) 
 
 def _by_steps(batch: Batch, predictors: Predictors, present: Array) -> Validation:
     """Leave out each step in turn, and redo all that is learnt from data."""
-    everything = Folds(batch.edges[[0, -1]], np.ones((1, 1)))
+    count = len(batch.edges) - 1
+    shares = np.array_split(np.arange(count), evenly(count // _STEPS_A_TASK, _MOST_TASKS))
+    edges = [batch.edges[share[0] : share[-1] + 2] for share in shares]
+    task = partial(_without_each, batch, predictors.design, present)
+    rounds = [each for share in batch.workers.map(task, edges, processes=True) for each in share]
+    forecasts, errors = zip(*rounds, strict=True)
+    candidates = _solve(batch, _problems(batch, predictors.design, present, _everything(present)))
+    return candidates, np.stack(errors, 1), lambda step, choice: pick(forecasts[step], choice)
+
+
+def _everything(present: Array) -> Folds:
+    return Folds(np.array([0, present.shape[1]]), np.ones((1, 1)))
+
+
+def _without_each(batch: Batch, design: Design, present: Array, edges: Array) -> list[tuple[Array, Array]]:
+    """For each step between `edges`, every candidate's forecasts and errors by the fit without it."""
     stations, rows = present.shape
-    design = predictors.design
     held = design.width * min(design.width, rows) + rows * (design.own.shape[1] + 8)
-    forecasts, errors = [], []
-    for rounds in _alike(_rounds(batch, design), max(1, _STACKED_VALUES // (stations * held))):
+    results = []
+    for rounds in _alike(_rounds(batch, design, edges), max(1, _STACKED_VALUES // (stations * held))):
         # Rounds are solved together, as if each brought stations of its own.
         stacked = replace(
             rounds[0].design,
@@ -162,13 +179,12 @@ def _by_steps(batch: Batch, predictors: Predictors, present: Array) -> Validatio
             response=np.vstack([each.design.response for each in rounds]),
         )
         learnt = np.vstack([present & each.learn for each in rounds])
-        fits = _solve(batch, _problems(batch, stacked, learnt, everything))
+        fits = _solve(batch, _problems(batch, stacked, learnt, _everything(present)))
         parts = zip(np.split(fits.slopes, len(rounds)), np.split(fits.intercepts, len(rounds)), strict=True)
         for each, part in zip(rounds, parts, strict=True):
-            forecasts.append(Candidates(fits.path, *part).forecasts(each.design, 0, each.left_out))
-            errors.append(_errors(forecasts[-1].copy(), each.design, present, each.left_out))
-    candidates = _solve(batch, _problems(batch, design, present, everything))
-    return candidates, np.stack(errors, 1), lambda step, choice: pick(forecasts[step], choice)
+            forecasts = Candidates(fits.path, *part).forecasts(each.design, 0, each.left_out)
+            results.append((forecasts, _errors(forecasts.copy(), each.design, present, each.left_out)))
+    return results
 
 
 class _Round(NamedTuple):
@@ -177,10 +193,10 @@ class _Round(NamedTuple):
     design: Design
 
 
-def _rounds(batch: Batch, whole: Design) -> Iterator[_Round]:
+def _rounds(batch: Batch, whole: Design, edges: Array) -> Iterator[_Round]:
     gaps = np.isnan(batch.named[..., : batch.named_count]).any()
-    fills = named.fill_without_each(batch.named, batch.donor, batch.edges, batch.named_count)
-    for start, stop in pairwise(batch.edges):
+    fills = named.fill_without_each(batch.named, batch.donor, edges, batch.named_count)
+    for start, stop in pairwise(edges):
         learn = np.ones(batch.response.shape[1], bool)
         learn[start:stop] = False
         design = whole

@@ -44,6 +44,11 @@ class FileField:
     def shape(self) -> tuple[int, int]:
         return len(self.share), self.shares[0].storage.cell_count
 
+    @property
+    def compressed(self) -> bool:
+        """Deep chunks don't count: one process keeps such a chunk for its next read, and several can't."""
+        return any(share.storage.compressed and not share.storage.deep for share in self.shares)
+
     def read(self, rows: Array, columns: Array | None = None) -> Array:
         rows = np.asarray(rows, np.intp)
         columns = None if columns is None else np.asarray(columns, np.intp)

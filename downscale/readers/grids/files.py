@@ -27,6 +27,7 @@ from downscale.readers.grids.field import FileField, Share
 from downscale.readers.grids.parts import Part, locate
 from downscale.readers.grids.spin_up import without_spin_up
 from downscale.readers.grids.timeline import Timeline, arrange_records
+from downscale.readers.netcdf import MANY_FILES
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +78,12 @@ class GridFiles:
             chosen = _as_concentrations(chosen, units)
         entry = chosen[0][1]
         is_pollutant = concentration or (entry.pollutant is not None and entry.is_concentration)
-        located = self.workers.map(partial(locate, concentration=is_pollutant), chosen, label="Placing grids")
+        located = self.workers.map(
+            partial(locate, concentration=is_pollutant),
+            chosen,
+            "Placing grids",
+            processes=len(chosen) >= MANY_FILES,
+        )
         variable = (entry.pollutant if is_pollutant else None) or entry.name
         parts = _on_one_grid(located)
         settled = without_spin_up(parts, variable)
@@ -156,7 +162,9 @@ def open_grids(
         raise InputError("No grid file was given.")
     if any(isinstance(source, MemorySource) for source in ordered):
         workers = SERIAL
-    contents = list(workers.map(list_contents, ordered, label="Opening grids"))
+    contents = list(
+        workers.map(list_contents, ordered, "Opening grids", processes=len(ordered) >= MANY_FILES)
+    )
     if not any(file.entries for file in contents):
         raise absence(contents, None)
     return GridFiles(contents, runs, stamp, workers)

@@ -114,9 +114,10 @@ def _storage(family: Cf, variable: Variable, units: str | None, concentration: b
             packing = replace(
                 packing, low=max(packing.low, _SENTINELS[0]), high=min(packing.high, _SENTINELS[1])
             )
-    together = variable.compressed_chunks.get(next(iter(times)), 1) if len(times) == 1 else 1
+    chunks = variable.compressed_chunks
+    together = chunks.get(next(iter(times)), 1) if len(times) == 1 else 1
     depth = max(1, min(together, MAX_SLAB_VALUES // max(1, prod(cells.values()))))
-    return Storage(variable.name, times, cells, surface, packing, floor, depth)
+    return Storage(variable.name, times, cells, surface, packing, floor, bool(chunks), depth)
 
 
 def _blank_ends(storage: Storage, variable: Variable, stamps: Stamps) -> Array:

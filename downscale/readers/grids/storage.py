@@ -40,6 +40,7 @@ class Storage:
     packing: Packing
     floor: float | None
     """A record that never exceeds this is unwritten or a cold start. None if a field of zeros is ordinary."""
+    compressed: bool = False
     depth: int = 1
     """How many successive records are best read together, because they are compressed together."""
 
@@ -51,10 +52,14 @@ class Storage:
     def cell_count(self) -> int:
         return prod(self.cells.values())
 
+    @property
+    def deep(self) -> bool:
+        """Whether more records are compressed together than are usually read at once."""
+        return self.depth > max(1, CHUNK_VALUES // self.cell_count)
+
     def reads_ahead(self, columns: Array | None) -> bool:
         """Whether an ordinary read of these cells would decompress much more than it returns."""
-        deep = self.depth > max(1, CHUNK_VALUES // self.cell_count)
-        return deep and self._window(columns).size * 2 > self.cell_count
+        return self.deep and self._window(columns).size * 2 > self.cell_count
 
     def blocks(
         self, variable: Variable, records: Array, columns: Array | None
