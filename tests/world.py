@@ -90,9 +90,9 @@ def invoke(*arguments):
     return CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
-def spawn(*arguments, **options):
-    """Run the command line in a new process."""
-    command = [sys.executable, "-m", "downscale", *map(str, arguments)]
+def spawn(*arguments, script=None, **options):
+    """Run the command line, or a `script` that calls it, in a new process."""
+    command = [sys.executable, *(("-c", script) if script else ("-m", "downscale")), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
 

@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 REPEAT_BELOW_SECONDS = 10
 
+_SAMPLE_SECONDS = 0.7
 _REPOSITORY = Path(__file__).parents[2]
 
 
@@ -28,6 +32,35 @@ class Timing:
     """The part of the stations that a peer was timed on; `seconds` is scaled up to all."""
 
 
+def _family_bytes(process: int) -> int:
+    """On Linux, the memory of a process and its children together, if it has any."""
+    family = [Path(f"/proc/{process}")]
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            family += [status.parent] * (f"\nPPid:\t{process}\n" in status.read_text())
+    with suppress(OSError):
+        reports = [(member / "smaps_rollup").read_text() for member in family if len(family) > 1]
+        return 1024 * sum(int(size) for report in reports for size in re.findall(r"\bPss: +(\d+)", report))
+    return 0
+
+
+@contextmanager
+def _watched(process: int) -> Iterator[list[int]]:
+    """Yield a list that gains a sample of `_family_bytes` now and then."""
+    totals: list[int] = []
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_SAMPLE_SECONDS):
+            totals.append(_family_bytes(process))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield totals
+    finally:
+        done.set()
+
+
 def measure(command: list[str], limit: float) -> Timing:
     """Run `command` once, for at most `limit` seconds, free to use every core."""
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
@@ -38,16 +71,17 @@ def measure(command: list[str], limit: float) -> Timing:
         timer = threading.Timer(limit, process.kill)
         timer.start()
         try:
-            _, status, usage = os.wait4(process.pid, 0)
+            with _watched(process.pid) as totals:
+                _, status, usage = os.wait4(process.pid, 0)
+                seconds = time.perf_counter() - started
         finally:
             timer.cancel()
-        seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         last_words = [f"exit status {process.returncode}", *errors.read().strip().splitlines()][-1]
         failure = f"stopped after {limit:g} s" if seconds >= limit else last_words
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        peak = max([usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), *totals]) / 1e6
         cpu_seconds = usage.ru_utime + usage.ru_stime
         return Timing(seconds, cpu_seconds, peak, output.read(), failure if process.returncode else "")
 

@@ -30,6 +30,12 @@ def test_a_job_is_measured_and_its_failure_kept():
     )
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_the_memory_of_forked_workers_is_added_up():
+    job = "import os, time; child = os.fork(); data = b'x' * 400_000_000; time.sleep(2); child and os.wait()"
+    assert measure([sys.executable, "-c", job], 60).megabytes > 800
+
+
 def test_a_peer_on_few_stations_is_scaled_labelled_and_cached(tiny, monkeypatch):
     bench = Bench(tiny.parent)
     monkeypatch.setattr(bench, "python", lambda *_: Timing(5, 5, 100, json.dumps({"loop": 2, "share": 0.25})))

@@ -30,6 +30,7 @@ def by_svd(values, count, standardize=False):
 class CountingField:
     values: np.ndarray
     reads: list = field(default_factory=list)
+    compressed = False
 
     @property
     def shape(self):

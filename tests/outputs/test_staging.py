@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from downscale.errors import OutputError
-from downscale.outputs import swap
+from downscale.outputs import staging, swap
 from downscale.outputs.staging import Destination
 
 NAMES = ["a.csv", "b.csv", "stale.csv", "fresh.csv"]
@@ -304,3 +304,25 @@ def test_of_two_jobs_without_overwrite_only_one_writes(tmp_path):
         thread.join()
     assert ["--overwrite" in refusal for refusal in refusals] == [True]
     assert everything(tmp_path) in [{"a.csv": text, "b.csv": text} for text in "12"]
+
+
+def test_a_disk_error_met_while_a_file_grows_keeps_the_old_files(tmp_path, monkeypatch):
+    """The system reports it once, so the last sync would succeed."""
+    with_old(tmp_path)
+    failed, fsync = threading.Event(), os.fsync
+
+    def fail_once(descriptor):
+        if not failed.is_set():
+            failed.set()
+            raise OSError(errno.EIO, "")
+        fsync(descriptor)
+
+    def write(path):
+        path.write_text("new")
+        assert failed.wait(30)
+
+    monkeypatch.setattr(staging, "_SYNC_BYTES", 0)
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(OutputError, match=os.strerror(errno.EIO)):
+        destination(tmp_path).write({"a.csv": write})
+    assert everything(tmp_path) == OLD

@@ -54,3 +54,19 @@ def test_workers_end_with_a_killed_command():
     """Survivors would keep the output open, and `run` would time out."""
     done = run("for _ in workers.map(time.sleep, [0, 100, 100], processes=True): os.kill(parent, 9)")
     assert done.returncode == -9
+
+
+def test_a_short_result_after_a_long_one_comes_back_whole():
+    done = run(
+        "sizes = [3_000_000, 5, 0, 70_000] * 3 + [1, 2_000_000]",
+        "print([len(each) for each in workers.map(bytes, sizes, processes=True)] == sizes)",
+    )
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_no_room_for_a_result_is_explained():
+    done = run(
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))",
+        "list(workers.map(bytes, [50_000, 50_000], processes=True))",
+    )
+    assert done.stderr.splitlines()[-1].endswith("File too large. Set TMPDIR elsewhere, or give --jobs 1.")

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from downscale.data.field import ArrayField
 from downscale.errors import InputError, OptionError
 from downscale.methods.pca import fit_pca, fitting, matrix
-from downscale.parallel import SERIAL, available_cores, cores, open_workers
+from downscale.parallel import SERIAL, ahead, available_cores, cores, open_workers
 
 
 def thread_of(_):
@@ -151,3 +151,30 @@ def test_control_groups_limit_the_cores(machine, membership, files, expected):
         (machine / name).parent.mkdir(parents=True, exist_ok=True)
         (machine / name).write_text(text + "\n")
     assert available_cores() == expected
+
+
+def test_work_goes_on_meanwhile():
+    meeting = threading.Barrier(2, timeout=30)
+    with open_workers(2) as workers:
+        result = workers.meanwhile(meeting.wait)
+        assert {meeting.wait(), result()} == {0, 1}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_work_done_meanwhile_runs_once_and_its_error_comes_back(jobs):
+    calls = []
+    with open_workers(jobs) as workers:
+        result = workers.meanwhile(lambda: calls.append(1) or list(workers.map(abs, [-1, -2, -3])))
+        assert (result(), result(), calls) == ([1, 2, 3], [1, 2, 3], [1])
+        with pytest.raises(ZeroDivisionError):
+            workers.meanwhile(lambda: 1 / 0)()
+
+
+def test_ahead_keeps_the_order_takes_few_items_and_leaves_no_thread():
+    before, items = threading.active_count(), iter(range(100))
+    results = ahead(abs, items, 2)
+    assert [next(results), next(results)] == [0, 1]
+    results.close()
+    assert next(items) < 10
+    assert threading.active_count() == before
+    assert list(ahead(thread_of, [0], 2)) == [threading.get_ident()]

@@ -227,3 +227,13 @@ def test_text_and_parquet_are_read_without_pandas(write):
     assert (
         subprocess.check_output([sys.executable, "-c", script, *paths], text=True).strip() == "(2, 2) False"
     )
+
+
+@pytest.mark.parametrize("tail", [b"", b"A,2024-07-31T00:0"])
+def test_a_late_fault_is_found_on_its_line_whatever_the_blocks(read, monkeypatch, caplog, tail):
+    rows = [f"A,2024-07-{1 + at // 24:02}T{at % 24:02}:00,{at}.5\n".encode() for at in range(200)]
+    rows[60], rows[150] = b"A,2024-07-03T12:00\n", b"A,2024-07-07T06:00,br\xfcken\n"
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 300)
+    assert len(cells(read(b"station,time,o3\n" + b"".join(rows) + tail))) == 198
+    assert "line 152: 'br\ufffdken' in 'o3' is not a number" in caplog.text
+    assert ("line 202: the file ends in mid-line" in caplog.text) == bool(tail)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from downscale.data.arrays import accumulate, crossed, picked, transposed
+
+INDICES = [[], [3], [2, 3, 4], [4, 3, 2], [0, 2], [1, 1], [-1, 0, 1], [-2, -1]]
+
+
+@pytest.mark.parametrize("rows", INDICES)
+def test_picked_rows_are_those_of_plain_indexing_and_cannot_be_changed(rows):
+    values, rows = np.arange(30).reshape(6, 5), np.array(rows, int)
+    assert_array_equal(picked(values, rows), values[rows])
+    assert not picked(values, rows).flags.writeable
+    assert values.flags.writeable
+
+
+def test_consecutive_rows_are_not_copied():
+    values = np.arange(30).reshape(6, 5)
+    assert np.shares_memory(picked(values, np.arange(2, 5)), values)
+
+
+@pytest.mark.parametrize("columns", INDICES)
+@pytest.mark.parametrize("rows", [[1, 2], [2, 0], []])
+def test_crossed_is_ix(rows, columns):
+    values, rows, columns = np.arange(30).reshape(6, 5), np.array(rows, int), np.array(columns, int)
+    assert_array_equal(values[crossed(rows, columns)], values[np.ix_(rows, columns)])
+
+
+@pytest.mark.parametrize("function", [np.add, np.maximum])
+def test_accumulate_is_numpys_at_every_length(function):
+    for rows in range(40):
+        values = np.random.default_rng(rows).integers(100, size=(rows, 3))
+        expected = function.accumulate(values)
+        accumulate(function, values)
+        assert_array_equal(values, expected)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 1), (150, 700), (30_000, 2)])
+def test_transposed(shape):
+    values = np.random.default_rng(0).random(shape)
+    assert_array_equal(transposed(values), values.T)
+    assert transposed(values).flags.c_contiguous
