@@ -11,6 +11,8 @@ from downscale.cli.entry import cli
 from tests.world import day, invoke, make_world, read, spawn
 
 WORLD = make_world(14)
+# These choose the processor's kernels, which round differently.
+SAME_PROCESSOR = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +89,7 @@ def test_strict_turns_a_fallback_into_status_3(job, files, tmp_path):
 def test_a_bare_environment_changes_nothing_and_quiet_prints_nothing(files, tmp_path):
     job = ["run", files[0], "--obs", files[1], "--until", day(12), "--daily", "mda8-eu", "-q"]
     assert invoke(*job, "--out", tmp_path / "usual").output == ""
-    bare = {
+    bare = SAME_PROCESSOR | {
         "LANG": "C",
         "LC_ALL": "C",
         "PYTHONUTF8": "0",
@@ -103,7 +105,8 @@ def test_a_bare_environment_changes_nothing_and_quiet_prints_nothing(files, tmp_
 def test_progress_shows_on_a_terminal_only(job, tmp_path):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "downscale", "fit", *map(str, job), "--out", tmp_path / "a"]
-    subprocess.run(command, stderr=theirs, stdout=subprocess.PIPE, check=True, env={"TERM": "xterm"})
+    terminal = SAME_PROCESSOR | {"TERM": "xterm"}
+    subprocess.run(command, stderr=theirs, stdout=subprocess.PIPE, check=True, env=terminal)
     assert b"Working" in os.read(ours, 65536)
     os.close(ours), os.close(theirs)
     assert "Working" not in invoke("fit", *job, "--out", tmp_path / "b").stderr
