@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import signal
 import sys
 from types import FrameType
@@ -59,6 +60,7 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 def _tune_memory() -> None:
     """Spare a short-lived process two costs: collecting few cycles, and faulting freed arrays in again."""
     gc.set_threshold(100_000)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # one heap for Arrow and NumPy
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for option, value in (
             (_M_ARENA_MAX, 1),
