@@ -40,7 +40,9 @@ def _as_slice(index: Array) -> Array | slice:
 
 
 def transposed(values: Array) -> Array:
-    """A contiguous copy of `values.T`, made in pieces that fit the cache."""
+    """`values.T`, contiguous. Any copy is made in pieces that fit the cache."""
+    if values.strides[0] == values.itemsize:
+        return np.ascontiguousarray(values.T)
     turned = np.empty(values.shape[::-1], values.dtype)
     for rows in row_slices(len(values), min(values.shape[1], _TURNED_COLUMNS)):
         turned[:, rows] = values[rows].T

@@ -1,7 +1,6 @@
 """From a forecaster's values to labelled forecasts with intervals, daily statistics and probabilities."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -130,15 +129,6 @@ def take_stations(forecast: Forecast, index: Array) -> Forecast:
 def in_units(forecast: Forecast, units: str, factor: float) -> Forecast:
     scaled = {name: values * factor for name, values in _arrays(forecast, _CONCENTRATIONS).items()}
     return replace(forecast, units=units, **scaled)  # type: ignore[arg-type]
-
-
-def joined(pieces: Sequence[Forecast]) -> Forecast:
-    """Forecasts for the same stations, one after another."""
-    if len(pieces) == 1:
-        return pieces[0]
-    names = _arrays(pieces[0], ("issued", "time", *_BY_SAMPLE_AND_STATION))
-    whole = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names}
-    return replace(pieces[0], **whole)  # type: ignore[arg-type]
 
 
 def latest(forecast: Forecast) -> Forecast:

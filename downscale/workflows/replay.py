@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.arrays import DAY, HOUR, Array, transposed
 from downscale.data.clock import span
 from downscale.data.forecasts import Forecast, Replay
 from downscale.methods.contract import Tuning
@@ -19,7 +19,8 @@ from downscale.options import Options
 from downscale.parallel import Workers
 from downscale.verification import Scores, score_replay
 from downscale.workflows.fit import tuning
-from downscale.workflows.forecasting import Labels, joined, make_forecast, take_samples
+from downscale.workflows.forecasting import Labels, make_forecast, take_samples
+from downscale.workflows.joining import Joined
 from downscale.workflows.pairing import Paired, add_counts
 from downscale.workflows.periods import Timeline
 from downscale.workflows.schedule import Window, schedule
@@ -89,7 +90,14 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
         options.no_recent,
     )
     results = workers.map(partial(_replay_window, task), plan.windows, "Replaying", processes=True)
-    done = [(window, piece) for window, piece in zip(plan.windows, results, strict=True) if piece]
+    by_step, by_day, done = Joined(len(plan.windows)), Joined(len(plan.windows)), []
+    for window, piece in zip(plan.windows, results, strict=True):
+        if piece:
+            by_step.add(piece.forecasts)
+            if request.rule:
+                by_day.add(piece.daily)
+            done.append(piece.rows)
+            last, forecaster = window, piece.forecaster
     if not done:
         return None
     if len(done) < len(plan.windows):
@@ -97,13 +105,12 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
             "%d windows have nothing to fit or to forecast, and are left out.", len(plan.windows) - len(done)
         )
 
-    pieces = [piece for _, piece in done]
-    rows = np.concatenate([piece.rows for piece in pieces])
+    rows = np.concatenate(done)
     scored = observed[paired.inputs.time[rows]]
     if paired.inputs.local is not None:
         scored[np.isnan(paired.inputs.local[rows])] = np.nan
     names = [choice.label for choice in choices]
-    forecasts, window = _by_method(names, [piece.forecasts for piece in pieces], workers)
+    forecasts = dict(zip(names, by_step.forecasts(), strict=True))
     reach = (
         (forecasts[reference].time - forecasts[reference].issued).max()
         + paired.inputs.step
@@ -111,33 +118,25 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     )
     result = Replay(
         forecasts=forecasts,
-        observed=scored,
-        window=window,
+        observed=transposed(scored).T,  # laid out like the forecasts
+        window=by_step.window,
         reference=reference,
         chosen=tuple(choice.label for choice in chosen),
         protocol=plan.protocol + " No observation after the training period was used." * options.no_recent,
         perfect_weather=any(c.grid is None and span(c.lag) < reach for c in paired.sources.covariates),
     )
     if request.rule:
-        forecasts, window = _by_method(names, [piece.daily for piece in pieces], workers)
+        forecasts = dict(zip(names, by_day.forecasts(), strict=True))
         dates = forecasts[reference].time
         days = observed_daily(
             observed, paired.inputs, dates, request.rule, request.ppb_per_unit, request.fixed_offset
         )
-        result = replace(result, daily=replace(result, forecasts=forecasts, observed=days, window=window))
-    last, piece = done[-1]
+        daily = replace(result, forecasts=forecasts, observed=days, window=by_day.window)
+        result = replace(result, daily=daily)
     training = timeline.training(last.since, last.until)
     assert training is not None
     score = cache(partial(score_replay, result, celsius=celsius(options), workers=workers))
-    return Replayed(result, score, add_counts(paired.dropped, dropped), piece.forecaster, training[0])
-
-
-def _by_method(
-    names: list[str], windows: list[list[Forecast]], workers: Workers
-) -> tuple[dict[str, Forecast], Array]:
-    """Each method's forecasts of all windows, and the window of each sample."""
-    forecasts = dict(zip(names, workers.local.map(joined, zip(*windows, strict=True)), strict=True))
-    return forecasts, np.repeat(np.arange(len(windows)), [len(window[0].time) for window in windows])
+    return Replayed(result, score, add_counts(paired.dropped, dropped), forecaster, training[0])
 
 
 def _replay_window(task: _Task, window: Window) -> _Piece | None:
