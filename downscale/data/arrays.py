@@ -1,7 +1,7 @@
 """Array types and views. Times are `datetime64[s]` in UTC and mark the start of their interval."""
 
 from collections.abc import Iterator
-from math import isqrt
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
@@ -44,8 +44,8 @@ def transposed(values: Array) -> Array:
     if values.strides[0] == values.itemsize:
         return np.ascontiguousarray(values.T)
     turned = np.empty(values.shape[::-1], values.dtype)
-    for rows in row_slices(len(values), min(values.shape[1], _TURNED_COLUMNS)):
-        turned[:, rows] = values[rows].T
+    for rows in row_slices(len(values), min(prod(values.shape[1:]), _TURNED_COLUMNS)):
+        turned[..., rows] = values[rows].T
     return turned
 
 

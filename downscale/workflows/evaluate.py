@@ -1,6 +1,7 @@
 """`evaluate`: replay the past, and score the chosen methods beside the baselines."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -46,6 +47,8 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
             "after the split: give files that overlap, or another --split."
         )
 
+    if options.out:  # beside the writing of the predictions, which takes longer
+        replayed = replace(replayed, score=workers.meanwhile(replayed.score))
     result, score = replayed.replay, replayed.score
     tables: dict[str, Callable[[], Tabular]] = {
         "scores": lambda: _labelled(score().by_station, result),

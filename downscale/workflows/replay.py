@@ -36,7 +36,7 @@ class Replayed:
 
     replay: Replay
     score: Callable[[], Scores]
-    """Works the scores out when first called, so that the disk can be busy with the predictions by then."""
+    """Works the scores out when first called."""
     dropped: dict[str, Array]
     forecaster: Forecaster
     training: Inputs

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, transposed
 from downscale.data.field import ArrayField
 from downscale.methods.contract import Settings
 from downscale.methods.regression import named
@@ -41,8 +41,8 @@ class Batch:
         """The same with each station's rows side by side in memory. That is left to the batch's worker."""
         cells = self.cells
         if isinstance(cells, Nearby):
-            cells = replace(cells, values=np.ascontiguousarray(cells.values))
-        return replace(self, cells=cells, response=np.ascontiguousarray(self.response))
+            cells = replace(cells, values=transposed(cells.values.T))
+        return replace(self, cells=cells, response=transposed(self.response.T))
 
 
 @dataclass(frozen=True)
@@ -110,9 +110,9 @@ def assemble(batch: Batch, learn: Array) -> Predictors:
     return Predictors(Design(shared, own, response, kept, batch.fold_grams), valid, level, mean, basis)
 
 
-def _centre(values: Array, valid: Array | bool = True) -> tuple[Array, Array]:
+def _centre(values: Array, valid: Array | None = None) -> tuple[Array, Array]:
     """Take the mean off the last axis, and put zero in its gaps and where it is not `valid`."""
-    known = np.isfinite(values) & valid
+    known = np.isfinite(values) if valid is None else np.isfinite(values) & valid
     if known.all():
         mean = values.mean(axis=-1, dtype=float)
         return np.subtract(values, mean[..., None], order="C"), mean

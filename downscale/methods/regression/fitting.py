@@ -125,7 +125,7 @@ class _Training:
         if (present != np.isfinite(response)).any():
             response = np.where(present, response, np.nan)
         varies = np.fmax.reduce(response, axis=1) > np.fmin.reduce(response, axis=1)
-        return np.flatnonzero((steps.sum(axis=1) >= least) & varies)
+        return np.flatnonzero((steps.sum(axis=1, dtype=np.int32) >= least) & varies)
 
     def _layouts(self, present: Array, stations: Array) -> list[tuple[Array, Array]]:
         """Blocks of rows, each layout with the stations that use it.
@@ -206,7 +206,7 @@ class _Results:
             :, split:
         ]
         asked = np.flatnonzero(self.lag_sets == lag_set)
-        self.held_out[crossed(asked, stations)] = tuned.held_out.T[self.rows[asked]]
+        self.held_out[crossed(asked, stations)] = picked(tuned.held_out.T, self.rows[asked])
         if lag_set == 0:
             self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
             fitted = ~np.isnan(self.intercept[stations, 0])

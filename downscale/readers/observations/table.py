@@ -8,6 +8,8 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.errors import InputError
 
+_LONG_RUN = 4
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -103,10 +105,24 @@ class Table:
 
 def group_rows(columns: Sequence[Labels], rows: int) -> tuple[Array, Array]:
     """Number the distinct combinations of labels. Return each row's number and each number's first row."""
+    changes = np.zeros(rows, bool)
+    changes[:1] = True
+    for column in columns:
+        changes[1:] |= column.codes[1:] != column.codes[:-1]
+    if np.count_nonzero(changes) * _LONG_RUN > rows:
+        return _grouped(columns, rows)
+    starts = np.flatnonzero(changes)  # of runs of like rows, as in a sorted table
+    group, first = _grouped([column[starts] for column in columns], len(starts))
+    return np.repeat(group, np.diff(starts, append=rows)), starts[first]
+
+
+def _grouped(columns: Sequence[Labels], rows: int) -> tuple[Array, Array]:
     group: Array = np.zeros(rows, np.int32)
     first: Array = np.zeros(min(rows, 1), np.int64)
     for column in columns:
-        if len(column.texts) == 1 or np.array_equal(column.codes[first].take(group), column.codes):
+        if len(column.texts) == 1 or (
+            len(first) > 1 and np.array_equal(column.codes[first].take(group), column.codes)
+        ):
             continue  # implied by the columns before it, as a latitude is by its station
         size = len(first) * len(column.texts)
         key = column.codes if len(first) == 1 else group.astype(np.int64) * len(column.texts) + column.codes
