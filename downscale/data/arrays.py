@@ -63,3 +63,15 @@ def row_slices(rows: int, stations: int, *, values: int = CACHED_VALUES) -> Iter
     """Pieces of a (rows, stations) array that hold about so many `values`."""
     size = max(1, values // max(1, stations))
     return (slice(start, start + size) for start in range(0, max(rows, 1), size))
+
+
+def count_and_mean(values: Array, axis: int = 0) -> tuple[Array, Array]:
+    """How many values are present along an axis, and their mean; NaN where none is."""
+    present = np.isfinite(values)
+    count = present.sum(axis=axis, dtype=np.int32)
+    total = (values if present.all() else np.where(present, values, 0)).sum(axis=axis, dtype=float)
+    return count, total / np.where(count > 0, count, np.nan)
+
+
+def mean_of(values: Array, axis: int = 0) -> Array:
+    return count_and_mean(values, axis)[1]

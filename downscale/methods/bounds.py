@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, count_and_mean, mean_of
 from downscale.data.field import CappedField, Field, row_chunks
 from downscale.methods.contract import State, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
@@ -47,7 +47,7 @@ class Restrained(NamedTuple):
 def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
     """The ranges of the training period, and its inputs without the records that are broken."""
     observed = inputs.observed
-    count, mean = _count_and_mean(observed, axis=0)
+    count, mean = count_and_mean(observed, axis=0)
     highest = np.fmax.reduce(observed, axis=0)
     state = {
         "observed_mean": Variable(("station",), mean, "mean observation in training"),
@@ -82,7 +82,7 @@ def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
         "model_min": Variable(("station",), np.fmin.reduce(local), "lowest model value in training"),
         "model_max": Variable(("station",), model_max, "highest model value in training"),
         "network_min": Variable(
-            (), np.asarray(np.fmin.reduce(_mean(local, axis=1))), "lowest mean over the stations"
+            (), np.asarray(np.fmin.reduce(mean_of(local, axis=1))), "lowest mean over the stations"
         ),
         "grid_max": Variable(
             (), np.asarray(top), "highest value of any cell in training; sampled on a large grid"
@@ -93,7 +93,7 @@ def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
 def station_means(state: State) -> Array:
     """(stations,) the mean observation; that of all stations where one has none."""
     means = state["observed_mean"].values
-    return np.where(np.isnan(means), _mean(means, axis=0), means)
+    return np.where(np.isnan(means), mean_of(means, axis=0), means)
 
 
 def highest_observed(state: State) -> Array:
@@ -132,7 +132,7 @@ def _strays(inputs: Inputs, state: State) -> tuple[Array, Array, Array]:
     fitted = inputs.local if known.all() else inputs.local[:, known]
     broken = _broken(inputs, _levels(fitted), float(state["usual_peak"].values))
     floor = COLLAPSE * state["network_min"].values
-    collapsed = (_mean(fitted, axis=1) < floor) & (floor > 0)
+    collapsed = (mean_of(fitted, axis=1) < floor) & (floor > 0)
     low, high = _reach(state)
     held = (inputs.local > high) | (inputs.local < low)
     held[broken] = False
@@ -233,14 +233,3 @@ def _record_maxima(field: Field, rows: Array) -> Array:
 
 def _or_highest(values: Array) -> Array:
     return np.where(np.isnan(values), np.fmax.reduce(values), values)
-
-
-def _mean(values: Array, axis: int) -> Array:
-    return _count_and_mean(values, axis)[1]
-
-
-def _count_and_mean(values: Array, axis: int) -> tuple[Array, Array]:
-    present = np.isfinite(values)
-    count = present.sum(axis=axis, dtype=np.int32)
-    total = np.sum(values, axis=axis, where=True if present.all() else present, dtype=float)
-    return count, total / np.where(count > 0, count, np.nan)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, mean_of
 from downscale.methods.auto.history import History, window_days
 from downscale.methods.auto.leads import Correction, lead_ranges, trust
-from downscale.methods.auto.scales import SPIKE_LIMIT, Scale, mean_of
+from downscale.methods.auto.scales import SPIKE_LIMIT, Scale
 from downscale.methods.auto.site import SiteValues
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.auto.surroundings import Surroundings

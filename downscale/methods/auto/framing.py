@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, mean_of
 from downscale.data.field import ArrayField
 from downscale.methods.auto.model import Frame, model_level
 from downscale.methods.auto.predictors import Components, CovariateScale, spaced
 from downscale.methods.auto.ridge import Blocks
-from downscale.methods.auto.scales import SPIKE_LIMIT, CellScale, StationScale, mean_of
+from downscale.methods.auto.scales import SPIKE_LIMIT, CellScale, StationScale
 from downscale.methods.auto.site import fit_site
 from downscale.methods.auto.stored import or_else
 from downscale.methods.auto.surroundings import Surroundings

@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import DTypeLike
 
-from downscale.data.arrays import TASK_VALUES, Array, row_slices
+from downscale.data.arrays import TASK_VALUES, Array, mean_of, row_slices
 from downscale.data.field import ArrayField, Field, by_chunks
-from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, mean_of, moments
+from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, moments
 from downscale.methods.auto.stored import Stored, or_else
 from downscale.methods.knn import knn_fill
 from downscale.methods.pca import fit_pca

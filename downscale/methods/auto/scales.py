@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, mean_of
 from downscale.methods.auto.stored import Stored, or_else
 
 MODEL_LIMIT = 8.0
@@ -24,13 +24,6 @@ _OFFSET = 0.05
 
 _LEVEL_DAYS, _SPREAD_DAYS = 1.0, 10.0
 """How many days of its own a station needs to count as much as the network in its level, and its spread."""
-
-
-def mean_of(values: Array, axis: int = 0) -> Array:
-    """The mean of the values that are present; NaN where none is."""
-    present = np.isfinite(values)
-    count = present.sum(axis=axis)
-    return np.where(present, values, 0).sum(axis=axis, dtype=float) / np.where(count > 0, count, np.nan)
 
 
 def moments(values: Array) -> tuple[Array, Array]:

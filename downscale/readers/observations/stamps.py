@@ -1,6 +1,7 @@
 """From the times that a table writes to the UTC intervals that they mean."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
@@ -69,16 +70,24 @@ class StampReader:
     def add(self, batch: Batch) -> Array:
         """Return the number of each row's stamp."""
         labels, known = [batch.labels[at] for at in self.columns], self._numbers
+        if len(labels) == 1 and (labels[0].texts[-1],) in known:  # as where stations follow one another
+            numbers = self._look_up(zip(labels[0].texts))
+            if (numbers >= 0).all():
+                return numbers.take(labels[0].codes)
         group, first = group_rows(labels, len(batch.lines))
         before = len(known)
         rows = list(zip(*(column.cells(first) for column in labels), strict=True))
-        numbers = np.fromiter(map(known.get, rows, repeat(-1)), np.int32, len(rows))
+        numbers = self._look_up(rows)
         for new in np.flatnonzero(numbers < 0).tolist():
             numbers[new] = known.setdefault(rows[new], len(known))
         lines = np.empty(len(known) - before, np.int64)
         lines[numbers[numbers >= before] - before] = batch.lines[first[numbers >= before]]
         self._lines.append(lines)
         return numbers.take(group)
+
+    def _look_up(self, rows: Iterable[tuple[str, ...]]) -> Array:
+        """The number of each stamp; -1 for a new one."""
+        return np.fromiter(map(self._numbers.get, rows, repeat(-1)), np.int32)
 
     @cached_property
     def _cells(self) -> dict[int, list[str]]:

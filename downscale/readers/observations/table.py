@@ -7,8 +7,7 @@ import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.errors import InputError
-
-_LONG_RUN = 4
+from downscale.readers.observations.codes import runs
 
 
 @dataclass(frozen=True)
@@ -105,15 +104,12 @@ class Table:
 
 def group_rows(columns: Sequence[Labels], rows: int) -> tuple[Array, Array]:
     """Number the distinct combinations of labels. Return each row's number and each number's first row."""
-    changes = np.zeros(rows, bool)
-    changes[:1] = True
-    for column in columns:
-        changes[1:] |= column.codes[1:] != column.codes[:-1]
-    if np.count_nonzero(changes) * _LONG_RUN > rows:
+    found = runs((column.codes for column in columns), rows)
+    if found is None:
         return _grouped(columns, rows)
-    starts = np.flatnonzero(changes)  # of runs of like rows, as in a sorted table
+    starts, lengths = found
     group, first = _grouped([column[starts] for column in columns], len(starts))
-    return np.repeat(group, np.diff(starts, append=rows)), starts[first]
+    return np.repeat(group, lengths), starts[first]
 
 
 def _grouped(columns: Sequence[Labels], rows: int) -> tuple[Array, Array]:
