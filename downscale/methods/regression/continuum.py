@@ -52,7 +52,7 @@ def work(rows: int, width: int, settings: Settings) -> float:
 
 
 METHOD = method(
-    Regression("continuum", solve, work),
+    Regression("continuum", solve, work, turnable=True),
     {
         "components": keys.whole_number,
         "gamma": keys.number("a number from 0 to 1000", lambda value: 0 <= value <= 1000),

@@ -18,6 +18,7 @@ from downscale.methods.regression.cells import Nearby, Shared, cell_groups, prob
 from downscale.methods.regression.design import fold_grams
 from downscale.methods.regression.problems import BLOCKS
 from downscale.methods.regression.regression import Regression
+from downscale.methods.regression.span import Span, span_if_quicker
 from downscale.methods.regression.spectrum import KRYLOV_STEPS, decomposable
 from downscale.methods.regression.tuner import LEAST_STEPS, Tuned, block_edges, tune
 from downscale.parallel import evenly
@@ -43,11 +44,13 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
     results = _Results(inputs, np.argsort(order)[samples.row], named.unknown_lags(inputs, samples))
     for stations, cells in cell_groups(regression, inputs, order, settings, tuning):
         results.expect(stations, cells)
+        span = span_if_quicker(cells, regression, settings, problem_count(inputs, tuning))
+        note = cells.note if isinstance(cells, Nearby) else ""
         for lag_set in range(len(inputs.lags) + 1):
-            plan = list(training.batches(stations, cells, lag_set))
+            plan = list(training.batches(stations, cells, span, lag_set))
             fits = tuning.workers.map(tune, [batch for _, batch in plan], f"Fitting {regression.name}")
             for (members, _), tuned in zip(plan, fits, strict=True):
-                results.add(members, lag_set, tuned, cells.note if isinstance(cells, Nearby) else "")
+                results.add(members, lag_set, span.on_cells(tuned) if span else tuned, note)
     state = results.state()
     if training.named.shape[-1]:
         state |= equation.variables(donors=training.named[:, training.donor])
@@ -71,12 +74,14 @@ class _Training:
         self.donor[named.donor_rows(len(order), inputs.stations)] = True
 
     def batches(
-        self, stations: Array, cells: Shared | Nearby | None, lag_set: int
+        self, stations: Array, cells: Shared | Nearby | None, span: Span | None, lag_set: int
     ) -> Iterator[tuple[Array, Batch]]:
         """Split those of the `stations` that can be fitted into batches."""
         count = len(named.columns_of(self.inputs, lag_set))
         width = count + (0 if cells is None else cells.values.shape[1])
         exact = decomposable(len(self.time), width, problem_count(self.inputs, self.tuning))
+        if span:
+            cells, width = span.columns, count + len(span.mixture)
         size = self._batch_size(width, count if isinstance(cells, Shared) else width, exact)
         response = picked(self.response, stations)
         present = np.isfinite(response)

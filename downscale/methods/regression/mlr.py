@@ -16,4 +16,4 @@ def work(rows: int, width: int, settings: Settings) -> float:
     return exact_work(rows, width)
 
 
-METHOD = method(Regression("mlr", solve, work, exact=always), {})
+METHOD = method(Regression("mlr", solve, work, exact=always, turnable=True), {})

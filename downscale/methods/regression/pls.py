@@ -21,4 +21,4 @@ def work(rows: int, width: int, settings: Settings) -> float:
     return 4.0 * rows * width * min(settings.get("components", MOST_COMPONENTS), rows, width)
 
 
-METHOD = method(Regression("pls", solve, work), {"components": keys.whole_number})
+METHOD = method(Regression("pls", solve, work, turnable=True), {"components": keys.whole_number})

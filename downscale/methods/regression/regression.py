@@ -46,3 +46,5 @@ class Regression:
     """Whether `solve` gets columns of unit variance. None leaves that to the key `standardize`."""
     exact: Callable[[Settings], bool] = never
     """Whether it can only take as many predictors as S can be decomposed for."""
+    turnable: bool = False
+    """Whether an orthogonal turn of the predictors leaves its forecasts and readable terms as they are."""

@@ -25,5 +25,6 @@ def solve(problems: Problems, settings: Settings) -> Path:
 
 
 METHOD = method(
-    Regression("ridge", solve, work), {"lambda": keys.number("a number from 0", lambda value: value >= 0)}
+    Regression("ridge", solve, work, turnable=True),
+    {"lambda": keys.number("a number from 0", lambda value: value >= 0)},
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from downscale.methods.regression import design, tuner
+from downscale.methods.regression import design, span, tuner
 from downscale.methods.regression.directions import inverse_cholesky, nested_least_squares
 from downscale.methods.regression.problems import Problems
 from tests.methods.regression.cases import fit, on_grid, on_table, simulate
@@ -76,3 +76,20 @@ def test_a_column_in_tiny_units_counts_only_where_units_may_differ():
 def test_a_covariates_units_change_no_forecast(label):
     x, y, _ = simulate(cells=3)
     assert_allclose(fit(label, on_table(x * [1e-9, 1, 1e9], y)).held_out, fit(label, on_table(x, y)).held_out)
+
+
+@pytest.mark.parametrize("leave_one_out", [False, True])
+@pytest.mark.parametrize("label", ["pls", "ridge", "mlr", "continuum", "continuum:variant=stone-brooks"])
+def test_the_span_of_the_steps_gives_the_fit_of_a_wide_grid(label, leave_one_out, monkeypatch):
+    x, y, _ = simulate(rows=30, cells=90, stations=4)
+    x[7], x[:, 5], x[12] = np.nan, 1, x[11]
+    spans, of = [], span.Span.of
+    monkeypatch.setattr(span.Span, "of", lambda cells: spans.append(1) or of(cells))
+    monkeypatch.setattr(span, "_LEAST_SAVING", 0)
+    narrow = fit(label, on_grid(x, y), leave_one_out=leave_one_out)
+    monkeypatch.setattr(span, "_LEAST_SAVING", np.inf)
+    wide = fit(label, on_grid(x, y), leave_one_out=leave_one_out)
+    assert len(spans) == 1
+    assert_same_fit(narrow, wide)
+    for name, variable in wide.state.items():
+        assert_allclose(narrow.state[name].values, variable.values, rtol=1e-7, atol=1e-10)
