@@ -44,8 +44,19 @@ class Restrained(NamedTuple):
     """The same, where it was held at a limit."""
 
 
-def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
-    """The ranges of the training period, and its inputs without the records that are broken."""
+def without_broken(inputs: Inputs) -> tuple[Inputs, float]:
+    """A training period without the records that are broken, and the model's usual daily peak."""
+    if inputs.local is None or inputs.field is None:
+        return inputs, np.nan
+    levels = _levels(inputs.local)
+    peaks = _daily_peaks(inputs, levels)
+    usual = float(np.median(peaks[np.isfinite(peaks)]))
+    return _without(inputs, _broken(inputs, levels, usual)), usual
+
+
+@shared
+def fit_bounds(inputs: Inputs, usual_peak: float) -> State:
+    """The ranges of a training period, from what `without_broken` gives."""
     observed = inputs.observed
     count, mean = count_and_mean(observed, axis=0)
     highest = np.fmax.reduce(observed, axis=0)
@@ -64,14 +75,8 @@ def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
                 ("covariate",), values, f"{end}imum of each covariate in training"
             )
     if inputs.local is None or inputs.field is None:
-        return state, inputs
+        return state
 
-    levels = _levels(inputs.local)
-    peaks = _daily_peaks(inputs, levels)
-    usual = np.median(peaks[np.isfinite(peaks)])
-    state["usual_peak"] = Variable((), np.asarray(usual), "median daily peak of the model at the stations")
-    inputs = _without(inputs, _broken(inputs, levels, usual))
-    assert inputs.local is not None and inputs.field is not None
     local, (records, cells) = inputs.local, inputs.field.shape
     surveyed = np.unique(
         np.linspace(0, records - 1, min(records, max(48, _SURVEYED_VALUES // cells))).astype(int)
@@ -79,6 +84,7 @@ def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
     model_max = np.fmax.reduce(local)
     top = np.fmax.reduce(np.append(_record_maxima(inputs.field, surveyed), model_max))
     return state | {
+        "usual_peak": Variable((), np.asarray(usual_peak), "median daily peak of the model at the stations"),
         "model_min": Variable(("station",), np.fmin.reduce(local), "lowest model value in training"),
         "model_max": Variable(("station",), model_max, "highest model value in training"),
         "network_min": Variable(
@@ -87,7 +93,7 @@ def fit_bounds(inputs: Inputs) -> tuple[State, Inputs]:
         "grid_max": Variable(
             (), np.asarray(top), "highest value of any cell in training; sampled on a large grid"
         ),
-    }, inputs
+    }
 
 
 def station_means(state: State) -> Array:

@@ -121,13 +121,17 @@ class Trainer:
         if not (evidence or rules):
             rows = interval_rows(inputs, self.samples)
             self.samples, self.routine = self.samples.take(rows), self.routine[rows]
-        self.limits, self.inputs = bounds.fit_bounds(inputs)
+        self.inputs, self._usual_peak = bounds.without_broken(inputs)
         if self.inputs.local is not inputs.local:
             log.warning(
                 "Some model output is over %d times above or below its usual size, and is left out of the "
                 "training. Did its units change?",
                 bounds.BROKEN,
             )
+
+    @property
+    def limits(self) -> State:
+        return bounds.fit_bounds(self.inputs, self._usual_peak)
 
     def linear(self) -> Fit:
         """Simple regression on each station's cell: the first fallback."""
@@ -140,6 +144,7 @@ class Trainer:
         """Work out what doesn't depend on the method."""
         if fallback:
             self.linear()
+        bounds.fit_bounds(self.inputs, self._usual_peak)
         usual_variability(self.inputs)
         prepare_daily(self.inputs, self.rules, correct, self.fixed_offset)
 

@@ -88,13 +88,12 @@ def fit_model(
     if period is None:
         raise no_pairs(sources, since, until)
     inputs, dropped = period
+    warn_of_shifted_cycle(inputs, sources)
     warn_of_unused_delay(sources, options)
     request = daily_request(options, paired, inputs.observed)
-    cycle_checked = workers.meanwhile(partial(warn_of_shifted_cycle, inputs, sources))
     log.info("Fitting %s at %d stations on %d records.", choice.label, inputs.stations, len(inputs.time))
     rules = _rules(paired, request.rule)
     trainer = Trainer(inputs, tuning(options, workers), rules, request.fixed_offset)
-    cycle_checked()
     inputs, training = trainer.inputs, trainer.train(choice)
 
     placement = paired.placement

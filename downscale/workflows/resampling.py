@@ -36,6 +36,8 @@ def converted(grid: Grid, factor: float, workers: Workers) -> Grid:
     field = FieldView(grid.field, np.arange(records), factor)
     if not 0 < records * cells <= _IN_MEMORY_VALUES:
         return replace(grid, field=field)
+    if not field.compressed:
+        return replace(grid, field=ArrayField(field.read(np.arange(records))))
     values = np.empty(field.shape, np.float32)
     for rows, chunk in by_chunks(field.read, field, workers.local):
         values[rows] = chunk

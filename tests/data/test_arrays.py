@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from downscale.data.arrays import accumulate, crossed, picked, transposed
+from downscale.data.arrays import accumulate, count_and_mean, crossed, picked, transposed
 
 INDICES = [[], [3], [2, 3, 4], [4, 3, 2], [0, 2], [1, 1], [-1, 0, 1], [-2, -1]]
 
@@ -36,8 +36,15 @@ def test_accumulate_is_numpys_at_every_length(function):
         assert_array_equal(values, expected)
 
 
-@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 1), (150, 700), (30_000, 2)])
-def test_transposed(shape):
-    values = np.random.default_rng(0).random(shape)
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 1), (150, 700), (30_000, 2), (200, 3, 70)])
+@pytest.mark.parametrize("order", "CF")
+def test_transposed(shape, order):
+    values = np.asarray(np.random.default_rng(0).random(shape), order=order)[: shape[0] * 9 // 10 + 1]
     assert_array_equal(transposed(values), values.T)
     assert transposed(values).flags.c_contiguous
+
+
+def test_a_mean_is_of_the_values_that_are_present():
+    values = np.array([[1, np.nan, np.nan], [2, 5, np.inf]])
+    assert_array_equal(count_and_mean(values), [[2, 1, 0], [1.5, 5, np.nan]])
+    assert_array_equal(count_and_mean(values[:, :1], axis=1), [[1, 1], [1, 2]])

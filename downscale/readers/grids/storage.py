@@ -15,6 +15,8 @@ FEW_CELLS = 16
 """In a grid with fewer cells than this, a record of zeros may be true."""
 MAX_SLAB_VALUES = 64_000_000
 """The most that is decompressed ahead of need: 256 MB."""
+_PIECES_A_CHUNK = 8
+"""A read that needs several calls is copied together from pieces that fit the processor's cache."""
 _CHEAP_GAP = 20_000
 """Reading so many unwanted values costs about as much as another call to the library."""
 
@@ -130,7 +132,8 @@ class Storage:
         inner = list(self.times.values())[-1] if self.times else 1
         far = (np.diff(records) - 1) * size > _CHEAP_GAP
         cuts = [*(np.flatnonzero(far | (np.diff(records // inner) > 0)) + 1), len(records)]
-        most, start = max(self.depth, CHUNK_VALUES // size), 0
+        values = CHUNK_VALUES if len(records) * size <= CHUNK_VALUES else CHUNK_VALUES // _PIECES_A_CHUNK
+        most, start = max(self.depth, values // size), 0
         for cut in cuts:
             while start < cut:
                 stop = min(cut, int(np.searchsorted(records, records[start] + most)))
