@@ -81,7 +81,7 @@ class _Training:
         width = count + (0 if cells is None else cells.values.shape[1])
         exact = decomposable(len(self.time), width, problem_count(self.inputs, self.tuning))
         if span:
-            cells, width = span.columns, count + len(span.mixture)
+            cells, width = span.columns, count + len(span.axes)
         size = self._batch_size(width, count if isinstance(cells, Shared) else width, exact)
         response = picked(self.response, stations)
         present = np.isfinite(response)

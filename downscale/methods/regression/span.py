@@ -11,7 +11,7 @@ from downscale.data.arrays import Array
 from downscale.methods.contract import Settings
 from downscale.methods.regression.cells import Nearby, Shared
 from downscale.methods.regression.regression import Regression
-from downscale.methods.regression.spectrum import eigenpairs, exact_work
+from downscale.methods.regression.spectrum import exact_work
 from downscale.methods.regression.tuner import Tuned
 
 _LEAST_SAVING = 3
@@ -23,20 +23,18 @@ class Span:
     cells: Shared
     columns: Shared
     """Each step's coordinates along orthonormal axes."""
-    mixture: Array
-    """(columns, steps) how each axis is made of the steps."""
+    axes: Array
+    """(columns, cells)"""
 
     @classmethod
     def of(cls, cells: Shared) -> "Span":
-        (squares,), (series,) = eigenpairs((cells.values @ cells.values.T)[None])
-        series, length = series[squares > 0], np.sqrt(squares[squares > 0])
-        columns = Shared(np.multiply(series.T, length, order="C"), np.zeros(len(length)), cells.valid)
-        return cls(cells, columns, series / length[:, None])
+        axes, coordinates = np.linalg.qr(cells.values.T)
+        return cls(cells, Shared(coordinates.T.copy(), np.zeros(len(coordinates)), cells.valid), axes.T)
 
     def on_cells(self, tuned: Tuned) -> Tuned:
         """Fits on the columns, as fits on the cells."""
-        count = len(self.mixture)
-        weights = tuned.weights[:, :count] @ self.mixture @ self.cells.values
+        count = len(self.axes)
+        weights = tuned.weights[:, :count] @ self.axes
         mean = np.broadcast_to(self.cells.mean, weights.shape)
         return tuned._replace(
             weights=np.hstack([weights, tuned.weights[:, count:]]),

@@ -58,19 +58,18 @@ def decompose(problems: Problems) -> Spectrum:
     note = {}
     if not problems.decomposable:
         basis, products = krylov(problems.operator(KRYLOV_STEPS), problems.c, KRYLOV_STEPS)
-        values, vectors = eigenpairs(products @ basis.mT)
+        values, vectors = _eigenpairs(products @ basis.mT)
         vectors, note = vectors @ basis, {"krylov_steps": KRYLOV_STEPS}
     elif problems.width <= problems.rows:
-        values, vectors = eigenpairs(problems.gram)
+        values, vectors = _eigenpairs(problems.gram)
     else:
         root = problems.root()
-        values, vectors = eigenpairs(root @ root.mT)
+        values, vectors = _eigenpairs(root @ root.mT)
         vectors = quotient(vectors, np.sqrt(values)[..., None]) @ root
     vectors *= problems.variance[:, None] > 0
     return Spectrum(values, vectors, dot(vectors, problems.c[:, None]) * (values > 0), note)
 
 
-def eigenpairs(matrices: Array) -> tuple[Array, Array]:
-    """Ascending eigenvalues, zero where negligible, and their vectors as rows."""
+def _eigenpairs(matrices: Array) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(matrices)
     return np.where(values > NEGLIGIBLE * values[:, -1:], values, 0.0), vectors.mT
