@@ -52,19 +52,18 @@ def open_delimited(stream: IO[bytes], name: str) -> Table:
 
 
 def _utf8_chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
-    chunk = stream.read(BLOCK_BYTES)
-    # The chunk may end in the middle of a character.
-    encoding = detect(chunk.rstrip(bytes(range(128, 256))), name).encoding
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    size = 0
-    while chunk:
+    size, settled = 0, False
+    while chunk := stream.read(BLOCK_BYTES):
+        if not (settled or (size and chunk.isascii())):  # ASCII leaves it open
+            encoding = detect(chunk.rstrip(bytes(range(128, 256))), name).encoding  # it may end mid-character
+            decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+            settled = encoding != "utf_8" or not chunk.isascii()
         size += len(chunk)
         if size > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"{name}: over the limit of {MAX_UNPACKED_BYTES >> 30} GB, unpacked. Split it up."
             )
         yield chunk if encoding == "utf_8" else decoder.decode(chunk).encode()
-        chunk = stream.read(BLOCK_BYTES)
 
 
 class _Delimited(Table):

@@ -106,6 +106,14 @@ def test_rows_and_characters_that_straddle_blocks(read, monkeypatch, encoding):
         assert cells(read(data)) == whole
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_in_any_block(read, monkeypatch, encoding):
+    names = ["Paris", "Créteil", "Crèteil"]
+    rows = [f"{name},2024-07-01T{hour:02}:00,{hour}.5\n" for name in names for hour in range(24)]
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 300)
+    assert sorted(read(("station,time,o3\n" + "".join(rows)).encode(encoding)).stations.ids) == sorted(names)
+
+
 @pytest.mark.parametrize("number", ["1.250", "1,250"])
 def test_thousands_or_decimals_is_not_guessed(read, number):
     with pytest.raises(InputError, match=rf"line 3: can't tell whether '{number}' in 'co'"):
@@ -235,5 +243,5 @@ def test_a_late_fault_is_found_on_its_line_whatever_the_blocks(read, monkeypatch
     rows[60], rows[150] = b"A,2024-07-03T12:00\n", b"A,2024-07-07T06:00,br\xfcken\n"
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 300)
     assert len(cells(read(b"station,time,o3\n" + b"".join(rows) + tail))) == 198
-    assert "line 152: 'br\ufffdken' in 'o3' is not a number" in caplog.text
+    assert "line 152: 'brüken' in 'o3' is not a number" in caplog.text
     assert ("line 202: the file ends in mid-line" in caplog.text) == bool(tail)
