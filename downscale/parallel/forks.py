@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, suppress
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -19,7 +19,7 @@ from downscale.parallel.remote import Reply, answer, keep_logs
 from downscale.parallel.workers import in_order
 
 _task: Callable[[Any], Reply]
-_trays: list[IO[bytes]]
+_trays: dict[int, IO[bytes]]
 
 
 def can_fork(showing_progress: bool) -> bool:
@@ -35,34 +35,22 @@ def forked(function: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> I
     Results come back through nameless temporary files, one for each task in flight, as a pipe is slow.
     """
     with ExitStack() as stack:
-        with _explained():
-            trays: list[IO[bytes]] = [
-                stack.enter_context(TemporaryFile(buffering=0)) for _ in range(2 * jobs)
-            ]
+        trays: dict[int, IO[bytes]] = {}
+        with suppress(OSError):
+            trays = {tray: stack.enter_context(TemporaryFile(buffering=0)) for tray in range(2 * jobs)}
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _prepare, (function, trays))
         stack.callback(pool.shutdown, cancel_futures=True)
         try:
-            with (
-                warnings.catch_warnings()
-            ):  # Python counts the idle threads of pyarrow and BLAS, which are safe
+            with warnings.catch_warnings():
+                # Python counts the idle threads of pyarrow and BLAS, which are safe.
                 warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
                 pool.submit(os.getpid)  # the first task forks them all
-            futures = (pool.submit(_run, item, number % len(trays)) for number, item in enumerate(items))
-            yield from in_order(futures, len(trays), lambda future: _collect(trays[future.result()]))
+            futures = (pool.submit(_run, item, number % (2 * jobs)) for number, item in enumerate(items))
+            yield from in_order(futures, 2 * jobs, lambda future: _collect(future.result(), trays))
         except BrokenProcessPool:
             raise DownscaleError(
                 "A worker process was killed, perhaps for lack of memory. Lower --jobs."
             ) from None
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DownscaleError(
-            f"Can't write a temporary file: {error.strerror}. Set TMPDIR elsewhere, or give --jobs 1."
-        ) from None
 
 
 def _opened(tray: IO[bytes], mode: str) -> IO[bytes]:
@@ -70,12 +58,14 @@ def _opened(tray: IO[bytes], mode: str) -> IO[bytes]:
     return open(tray.fileno(), mode, closefd=False)
 
 
-def _collect(tray: IO[bytes]) -> Any:
-    with _opened(tray, "rb") as file:
+def _collect(sent: int | Reply, trays: dict[int, IO[bytes]]) -> Any:
+    if isinstance(sent, Reply):
+        return sent.unpack()
+    with _opened(trays[sent], "rb") as file:
         return pickle.load(file).unpack()
 
 
-def _prepare(function: Callable[[Any], Any], trays: list[IO[bytes]]) -> None:
+def _prepare(function: Callable[[Any], Any], trays: dict[int, IO[bytes]]) -> None:
     global _task, _trays
     _task, _trays = partial(answer, function), trays
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
@@ -91,8 +81,14 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _run(item: Any, tray: int) -> int:
+def _run(item: Any, tray: int) -> int | Reply:
+    """Return the tray that holds the reply or, where there is no room for it, the reply itself."""
     reply = _task(item)
-    with _explained(), _opened(_trays[tray], "wb") as file:
-        pickle.dump(reply, file, pickle.HIGHEST_PROTOCOL)
-    return tray
+    if tray in _trays:
+        try:
+            with _opened(_trays[tray], "wb") as file:
+                pickle.dump(reply, file, pickle.HIGHEST_PROTOCOL)
+            return tray
+        except OSError:
+            _trays[tray].truncate(0)
+    return reply

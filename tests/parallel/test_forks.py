@@ -64,9 +64,13 @@ def test_a_short_result_after_a_long_one_comes_back_whole():
     assert (done.stdout, done.stderr) == ("True\n", "")
 
 
-def test_no_room_for_a_result_is_explained():
-    done = run(
+@pytest.mark.parametrize(
+    "hindrance",
+    [
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))",
-        "list(workers.map(bytes, [50_000, 50_000], processes=True))",
-    )
-    assert done.stderr.splitlines()[-1].endswith("File too large. Set TMPDIR elsewhere, or give --jobs 1.")
+        "import tempfile; tempfile.tempdir = os.devnull",
+    ],
+)
+def test_results_arrive_without_room_for_temporary_files(hindrance):
+    done = run(hindrance, "print(*map(len, workers.map(bytes, [50_000, 5, 60_000] * 2, processes=True)))")
+    assert (done.stdout.split(), done.stderr) == (["50000", "5", "60000"] * 2, "")
