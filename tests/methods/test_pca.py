@@ -93,6 +93,15 @@ def test_single_precision_in_any_unit(solver, unit):
     assert_allclose(pca.eigenvectors, vectors, atol=2e-6)
 
 
+def test_eigenvalues_that_fall_off_slowly_are_found_too(solver):
+    rng = np.random.default_rng(0)
+    values = (
+        rng.normal(size=(400, 600)) / np.arange(1, 601) ** 0.2 @ np.linalg.qr(rng.normal(size=(600, 600)))[0]
+    )
+    pca = fit_pca(ArrayField(values), components=30)
+    assert_allclose(pca.eigenvalues, by_svd(values, 30)[0][:30], rtol=3e-4)
+
+
 def test_scores_are_uncorrelated_projections_even_in_pure_noise(solver):
     values = np.random.default_rng(1).normal(size=(300, 400))
     pca = fit_pca(ArrayField(values), components=6)
@@ -187,11 +196,12 @@ def test_a_tie_for_the_largest_entry_goes_to_the_first():
         assert (pca.eigenvectors[0] > 0).all()
 
 
-def test_a_lazy_field_is_read_in_chunks_and_few_passes(solver):
-    lazy = CountingField(planted(300, 250, decay=0.99))
+@pytest.mark.parametrize(("decay", "passes"), [(0.95, 4), (0.99, 5)])
+def test_a_lazy_field_is_read_in_chunks_and_few_passes(solver, decay, passes):
+    lazy = CountingField(planted(300, 250, decay=decay))
     fit_pca(lazy, components=5)
     assert max(lazy.reads) == 20
-    assert sum(lazy.reads) == 300 * (4 if solver == "streamed" else 1)
+    assert sum(lazy.reads) == 300 * (passes if solver == "streamed" else 1)
 
 
 @pytest.mark.parametrize("rule", ["kaiser", "scree", 0.5, 0.99])

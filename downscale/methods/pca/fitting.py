@@ -26,7 +26,8 @@ VECTOR_VALUES = 16_000_000
 """The size of the eigenvectors beyond which "all" is cut short."""
 
 _SAMPLED_CELLS = 2048
-_HELD_BLOCKS, _STREAMED_BLOCKS = 16, 2
+_HELD_BLOCKS, _STREAMED_BLOCKS = 16, 6
+_STREAMED_SLACK = 0.01
 _NARROWEST_BLOCK, _STREAMED_SPARES = 32, 34
 
 
@@ -76,7 +77,9 @@ def fit_pca(
         width = max(wanted + 2, _NARROWEST_BLOCK)
         solution = solve_truncated(matrix.held(), wanted, start, width, _HELD_BLOCKS)
     else:
-        solution = solve_truncated(matrix, wanted, start, wanted + _STREAMED_SPARES, _STREAMED_BLOCKS)
+        solution = solve_truncated(
+            matrix, wanted, start, wanted + _STREAMED_SPARES, _STREAMED_BLOCKS, _STREAMED_SLACK
+        )
     return _finish(scaling, solution, len(solution.squares) < wanted)
 
 

@@ -40,12 +40,13 @@ def solve_by_rows(matrix: Anomalies, components: int) -> Solution:
 
 
 def solve_truncated(
-    matrix: Anomalies, components: int, sample: Array, width: int, most_blocks: int
+    matrix: Anomalies, components: int, sample: Array, width: int, most_blocks: int, slack: float = 0
 ) -> Solution:
     """The best components within a block Krylov space of Z'Z, which grows by `width` vectors a pass.
 
-    It starts from the leading series of `sample`, the anomalies of some of the cells. Converged or not,
-    the vectors are orthonormal and the scores are uncorrelated projections on them.
+    It starts from the leading series of `sample`, the anomalies of some of the cells. From the second
+    block on, residuals of `slack` times their eigenvalues will do. Converged or not, the vectors are
+    orthonormal and the scores are uncorrelated projections on them.
     """
     blocks = [_orthonormal(matrix.patterns(_leading_series(sample, width)), [])]
     scores: list[Array] = []
@@ -62,7 +63,8 @@ def solve_truncated(
             break
         following = _orthonormal(back, blocks)
         residual = (following @ back.T) @ rotation[-len(back) :]
-        if (np.linalg.norm(residual, axis=0) <= _TOLERANCE * np.sqrt(squares * squares[0])).all():
+        allowed = np.maximum(_TOLERANCE * np.sqrt(squares * squares[0]), slack * squares * (len(blocks) > 1))
+        if (np.linalg.norm(residual, axis=0) <= allowed).all():
             break
         blocks.append(following)
         del back
