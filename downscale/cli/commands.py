@@ -101,7 +101,7 @@ def _invoke(command: str, config: str | None, **values: Any) -> None:
     with logging_to_stderr(options.verbose, options.quiet), progress_display(options.quiet) as progress:
         outcome = execute(command, options, progress, Path(config) if config else None)
     if not options.quiet:
-        for summary in outcome.summarise():
+        for summary in outcome.summaries:
             show_summary(summary)
         click.echo(f"Wrote {options.out}")
     if options.strict and outcome.flags:

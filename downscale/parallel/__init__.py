@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 
 from downscale.errors import OptionError
 from downscale.parallel.cores import available_cores, limited_libraries
-from downscale.parallel.workers import SERIAL, Progress, ThreadWorkers, Workers, ahead, evenly
+from downscale.parallel.workers import SERIAL, Later, Progress, ThreadWorkers, Workers, ahead, evenly
 
-__all__ = ["SERIAL", "Progress", "Workers", "ahead", "available_cores", "evenly", "open_workers"]
+__all__ = ["SERIAL", "Later", "Progress", "Workers", "ahead", "available_cores", "evenly", "open_workers"]
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar, copy_context
 from functools import cache, cached_property, partial
 from itertools import chain, islice
-from operator import call
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from operator import call, getitem
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +17,19 @@ R = TypeVar("R")
 Progress = Callable[[str, int, int], None]
 
 _inside_task = ContextVar("inside_task", default=False)
+
+
+class Later(Generic[R]):
+    """A result that is worked out, or waited for, when this is first called. A pickle holds the result."""
+
+    def __init__(self, function: Callable[[], R]) -> None:
+        self._result = cache(function)
+
+    def __call__(self) -> R:
+        return self._result()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Later, (partial(getitem, [self()], 0),)
 
 
 class Workers:
@@ -49,15 +62,15 @@ class Workers:
             return _reported(results, self.progress, label, len(items))
         return results
 
-    def meanwhile(self, function: Callable[[], R]) -> Callable[[], R]:
+    def meanwhile(self, function: Callable[[], R]) -> Later[R]:
         """Start `function` on this machine, beside the caller's own work. Return what waits for its result.
 
         Without a thread to spare, it runs when the result is first asked for.
         """
-        return cache(function) if _inside_task.get() else self.local._start(function)
+        return Later(function if _inside_task.get() else self.local._start(function))
 
     def _start(self, function: Callable[[], R]) -> Callable[[], R]:
-        return cache(function)
+        return function
 
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return (copy_context().run(_as_task, function, item) for item in items)

@@ -1,16 +1,14 @@
 """`evaluate`: replay the past, and score the chosen methods beside the baselines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
 
-from downscale.data.arrays import Array
 from downscale.data.clock import instant
-from downscale.data.forecasts import Replay
 from downscale.errors import InputError
 from downscale.options import Options
 from downscale.outputs.columns import Tabular
@@ -49,38 +47,37 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
 
     if options.out:  # beside the writing of the predictions, which takes longer
         replayed = replace(replayed, score=workers.meanwhile(replayed.score))
-    result, score = replayed.replay, replayed.score
+    result = replayed.replay
     tables: dict[str, Callable[[], Tabular]] = {
-        "scores": lambda: _labelled(score().by_station, result),
-        "scores_by_lead": lambda: _labelled(score().by_lead, result),
-        "scores_by_hour": lambda: _labelled(score().by_hour, result),
+        "scores": partial(_score_table, replayed, "by_station"),
+        "scores_by_lead": partial(_score_table, replayed, "by_lead"),
+        "scores_by_hour": partial(_score_table, replayed, "by_hour"),
         "predictions": partial(predictions_table, result),
     }
     if result.daily:
         warn_of_no_days(result.daily.forecasts[result.reference])
-        tables["scores_daily"] = lambda: _labelled(cast(Scores, score().daily).by_station, result)
+        tables["scores_daily"] = partial(_score_table, replayed, "daily.by_station")
         tables["predictions_daily"] = partial(predictions_table, result.daily)
     flags = [np.bitwise_or.reduce(result.forecasts[label].flags, axis=None) for label in result.chosen]
-    outcome = Outcome(
-        tables=tables, summarise=partial(_summaries, replayed), flags=int(np.bitwise_or.reduce(flags))
-    )
+    outcome = Outcome(tables=tables, summaries=_summaries(replayed), flags=int(np.bitwise_or.reduce(flags)))
     return outcome if options.no_report else outcome | report_outcome(replayed, paired, options, workers)
 
 
-def _labelled(table: dict[str, Array], result: Replay) -> pa.Table:
-    basis = "perfect weather" if result.perfect_weather else "forecast"
+def _score_table(replayed: Replayed, name: str) -> pa.Table:
+    table = attrgetter(name)(replayed.score())
+    basis = "perfect weather" if replayed.replay.perfect_weather else "forecast"
     return column_table(table | {"basis": np.full(len(table["method"]), basis, object)})
 
 
-def _summaries(replayed: Replayed) -> list[Summary]:
+def _summaries(replayed: Replayed) -> Iterator[Summary]:
     result, scores = replayed.replay, replayed.score()
     forecast = result.forecasts[result.reference]
     subject = forecast.variable + f" in {forecast.units}" * bool(forecast.units)
     label = " Perfect weather: covariates were observed, not forecast." * result.perfect_weather
-    summaries = [_errors(f"{result.protocol}{label}\nError of {subject}", scores, result.reference)]
+    yield _errors(f"{result.protocol}{label}\nError of {subject}", scores, result.reference)
     if result.daily and scores.daily:
         forecast = result.daily.forecasts[result.reference]
-        summaries.append(_errors(f"Error of the daily {forecast.rule}", scores.daily, result.reference))
+        yield _errors(f"Error of the daily {forecast.rule}", scores.daily, result.reference)
     if forecast.threshold is not None:
         ranked = ranking(scores)
         names = {
@@ -91,8 +88,7 @@ def _summaries(replayed: Replayed) -> list[Summary]:
             "brier": "Brier",
         }
         columns = {"method": ranked["method"]} | {title: ranked[name] for name, title in names.items()}
-        summaries.append(Summary(f"Exceedances of {forecast.threshold:g} {forecast.units}", columns))
-    return summaries
+        yield Summary(f"Exceedances of {forecast.threshold:g} {forecast.units}", columns)
 
 
 def _errors(title: str, scores: Scores, reference: str) -> Summary:

@@ -177,7 +177,7 @@ def fit_outcome(fitted: Fitted, workers: Workers, baselines: Sequence[str] = ())
             "diagnostics": partial(column_table, diagnostics),
         },
         files={"model.nc": partial(write_model, model)},
-        summarise=lambda: [_summary(model, counts, errors)] if counts.any() else [],
+        summaries=[_summary(model, counts, errors)] if counts.any() else [],
         flags=int(np.bitwise_or.reduce(result.flags)),
         model=model,
     )

@@ -1,6 +1,7 @@
 """Carry out one command: refuse a bad destination before any work, do the work, write it all at once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -47,8 +48,7 @@ def execute(
             tables = {f"{name}.csv": partial(_write_table, make) for name, make in outcome.tables.items()}
             files = tables | outcome.files
             destination.write({target: files[name] for name, target in names.items() if name in files})
-        outcome.summarise()  # whatever it rests on is worked out while there are workers
-    return outcome
+        return replace(outcome, summaries=list(outcome.summaries))
 
 
 def _write_table(make: Callable, path: Path) -> None:

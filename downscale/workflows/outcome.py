@@ -1,7 +1,8 @@
 """What a workflow hands back: its files and its summary, made only when they are asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +34,8 @@ class Outcome:
     """By name: `scores` is written as scores.csv."""
     files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     """The writers of all other files, by file name."""
-    summarise: Callable[[], list[Summary]] = list
+    summaries: Iterable[Summary] = ()
+    """Read once, after the files are written."""
     flags: int = 0
     """The bits of every fallback that was used."""
     model: "Model | None" = None
@@ -42,7 +44,7 @@ class Outcome:
         return Outcome(
             self.tables | other.tables,
             self.files | other.files,
-            lambda: self.summarise() + other.summarise(),
+            chain(self.summaries, other.summaries),
             self.flags | other.flags,
             self.model or other.model,
         )

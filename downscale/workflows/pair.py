@@ -59,4 +59,4 @@ def pair(options: Options, workers: Workers) -> Outcome:
     table = partial(
         pairs_table, placement.stations.ids, paired.time[rows], observed, model, units, placement.distance_km
     )
-    return Outcome(tables={"pairs": table}, summarise=lambda: [summary])
+    return Outcome(tables={"pairs": table}, summaries=[summary])

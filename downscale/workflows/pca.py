@@ -167,9 +167,7 @@ def _spectrum(components: Pca, subject: str) -> Outcome:
         f"{len(number)} components of {subject}. Of these, Kaiser's rule keeps {counts['kaiser']}, "
         f"the scree elbow {counts['scree']}, and 90% of the variance {counts['share_90']}"
     )
-    return Outcome(
-        tables={"eigenvalues": partial(column_table, table)}, summarise=lambda: [Summary(title, shown)]
-    )
+    return Outcome(tables={"eigenvalues": partial(column_table, table)}, summaries=[Summary(title, shown)])
 
 
 def _correlations(first: Array, second: Array) -> Array:

@@ -126,4 +126,4 @@ def forecast_outcome(forecasts: Forecasts, model: Model, sources: Sources) -> Ou
         f"Forecast of {forecast.variable} at {len(forecast.stations)} stations, "
         f"{time_text(forecast.time.min())} to {time_text(forecast.time.max())}"
     )
-    return Outcome(dict(tables), {"forecast.nc": writer}, lambda: [Summary(title, {})], flags)
+    return Outcome(dict(tables), {"forecast.nc": writer}, [Summary(title, {})], flags)

@@ -1,9 +1,8 @@
 """Replay the past: fit as if it were then, and forecast through the same code as `predict`."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from downscale.methods.forecaster import Forecaster, Trainer
 from downscale.methods.inputs import Inputs
 from downscale.methods.table import Choice, choose
 from downscale.options import Options
-from downscale.parallel import Workers
+from downscale.parallel import Later, Workers
 from downscale.verification import Scores, score_replay
 from downscale.workflows.fit import tuning
 from downscale.workflows.forecasting import Labels, make_forecast, take_samples
@@ -35,8 +34,7 @@ class Replayed:
     """A replay, with the first method's last fit for the report to show."""
 
     replay: Replay
-    score: Callable[[], Scores]
-    """Works the scores out when first called."""
+    score: Later[Scores]
     dropped: dict[str, Array]
     forecaster: Forecaster
     training: Inputs
@@ -135,7 +133,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
         result = replace(result, daily=daily)
     training = timeline.training(last.since, last.until)
     assert training is not None
-    score = cache(partial(score_replay, result, celsius=celsius(options), workers=workers))
+    score = Later(partial(score_replay, result, celsius=celsius(options), workers=workers))
     return Replayed(result, score, add_counts(paired.dropped, dropped), forecaster, training[0])
 
 
