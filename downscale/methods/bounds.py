@@ -54,7 +54,6 @@ def without_broken(inputs: Inputs) -> tuple[Inputs, float]:
     return _without(inputs, _broken(inputs, levels, usual)), usual
 
 
-@shared
 def fit_bounds(inputs: Inputs, usual_peak: float) -> State:
     """The ranges of a training period, from what `without_broken` gives."""
     observed = inputs.observed

@@ -16,7 +16,7 @@ from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.methods.intervals import fit_intervals, interval_rows
 from downscale.methods.intervals.variability import usual_variability
 from downscale.methods.table import Choice, load
-from downscale.parallel import SERIAL, Workers
+from downscale.parallel import SERIAL, Later, Workers
 
 log = logging.getLogger(__name__)
 
@@ -121,17 +121,14 @@ class Trainer:
         if not (evidence or rules):
             rows = interval_rows(inputs, self.samples)
             self.samples, self.routine = self.samples.take(rows), self.routine[rows]
-        self.inputs, self._usual_peak = bounds.without_broken(inputs)
+        self.inputs, usual_peak = bounds.without_broken(inputs)
+        self._limits = Later(partial(bounds.fit_bounds, self.inputs, usual_peak))
         if self.inputs.local is not inputs.local:
             log.warning(
                 "Some model output is over %d times above or below its usual size, and is left out of the "
                 "training. Did its units change?",
                 bounds.BROKEN,
             )
-
-    @property
-    def limits(self) -> State:
-        return bounds.fit_bounds(self.inputs, self._usual_peak)
 
     def linear(self) -> Fit:
         """Simple regression on each station's cell: the first fallback."""
@@ -144,7 +141,7 @@ class Trainer:
         """Work out what doesn't depend on the method."""
         if fallback:
             self.linear()
-        bounds.fit_bounds(self.inputs, self._usual_peak)
+        self._limits()
         usual_variability(self.inputs)
         prepare_daily(self.inputs, self.rules, correct, self.fixed_offset)
 
@@ -156,16 +153,14 @@ class Trainer:
         prepared = workers.meanwhile(partial(self._prepare, falls_back and not simple, not method.baseline))
         fit = self.linear() if simple else method.fit(inputs, samples, choice.settings, self.tuning)
         prepared()
-        linear = self.linear() if falls_back else None
+        linear, limits = self.linear() if falls_back else None, self._limits()
 
         held_out = fit.held_out.copy() if simple else fit.held_out  # the fallback's serve other methods too
         unflagged = Prediction(held_out, np.zeros(held_out.shape, np.uint16))
-        values, flags = _fall_back(
-            unflagged, linear.held_out if linear else None, inputs, samples, self.limits
-        )
+        values, flags = _fall_back(unflagged, linear.held_out if linear else None, inputs, samples, limits)
         if not method.baseline:
-            np.minimum(values, bounds.usual_ceiling(self.limits), out=values)
-            fit = _with_fallbacks(fit, linear, inputs, self.limits)
+            np.minimum(values, bounds.usual_ceiling(limits), out=values)
+            fit = _with_fallbacks(fit, linear, inputs, limits)
         intervals, others = workers.meanwhile(partial(fit_intervals, inputs, samples, values)), {}
         if linear:
             others["fallback"] = linear.state
@@ -179,7 +174,7 @@ class Trainer:
                 fixed_offset=self.fixed_offset,
                 workers=workers,
             )
-        parts = {"method": fit.state, "bounds": self.limits, "interval": intervals(), **others}
+        parts = {"method": fit.state, "bounds": limits, "interval": intervals(), **others}
         return Training(Forecaster(choice.name, parts), fit, samples, self.routine, Prediction(values, flags))
 
 

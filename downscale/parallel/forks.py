@@ -19,7 +19,7 @@ from downscale.parallel.remote import Reply, answer, keep_logs
 from downscale.parallel.workers import in_order
 
 _task: Callable[[Any], Reply]
-_trays: dict[int, IO[bytes]]
+_trays: list[IO[bytes]]
 
 
 def can_fork(showing_progress: bool) -> bool:
@@ -34,10 +34,11 @@ def forked(function: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> I
 
     Results come back through nameless temporary files, one for each task in flight, as a pipe is slow.
     """
+    in_flight = 2 * jobs
     with ExitStack() as stack:
-        trays: dict[int, IO[bytes]] = {}
+        trays: list[IO[bytes]] = []
         with suppress(OSError):
-            trays = {tray: stack.enter_context(TemporaryFile(buffering=0)) for tray in range(2 * jobs)}
+            trays = [stack.enter_context(TemporaryFile(buffering=0)) for _ in range(in_flight)]
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _prepare, (function, trays))
         stack.callback(pool.shutdown, cancel_futures=True)
         try:
@@ -45,8 +46,8 @@ def forked(function: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> I
                 # Python counts the idle threads of pyarrow and BLAS, which are safe.
                 warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
                 pool.submit(os.getpid)  # the first task forks them all
-            futures = (pool.submit(_run, item, number % (2 * jobs)) for number, item in enumerate(items))
-            yield from in_order(futures, 2 * jobs, lambda future: _collect(future.result(), trays))
+            futures = (pool.submit(_run, item, number % in_flight) for number, item in enumerate(items))
+            yield from in_order(futures, in_flight, lambda future: _collect(future.result(), trays))
         except BrokenProcessPool:
             raise DownscaleError(
                 "A worker process was killed, perhaps for lack of memory. Lower --jobs."
@@ -58,14 +59,14 @@ def _opened(tray: IO[bytes], mode: str) -> IO[bytes]:
     return open(tray.fileno(), mode, closefd=False)
 
 
-def _collect(sent: int | Reply, trays: dict[int, IO[bytes]]) -> Any:
+def _collect(sent: int | Reply, trays: list[IO[bytes]]) -> Any:
     if isinstance(sent, Reply):
         return sent.unpack()
     with _opened(trays[sent], "rb") as file:
         return pickle.load(file).unpack()
 
 
-def _prepare(function: Callable[[Any], Any], trays: dict[int, IO[bytes]]) -> None:
+def _prepare(function: Callable[[Any], Any], trays: list[IO[bytes]]) -> None:
     global _task, _trays
     _task, _trays = partial(answer, function), trays
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
@@ -84,7 +85,7 @@ def _end_with_parent() -> None:
 def _run(item: Any, tray: int) -> int | Reply:
     """Return the tray that holds the reply or, where there is no room for it, the reply itself."""
     reply = _task(item)
-    if tray in _trays:
+    if _trays:
         try:
             with _opened(_trays[tray], "wb") as file:
                 pickle.dump(reply, file, pickle.HIGHEST_PROTOCOL)

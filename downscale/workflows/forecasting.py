@@ -115,8 +115,13 @@ def _arrays(forecast: Forecast, names: tuple[str, ...]) -> dict[str, Array]:
     return {name: getattr(forecast, name) for name in names if getattr(forecast, name) is not None}
 
 
+def sample_arrays(forecast: Forecast) -> dict[str, Array]:
+    """The fields that have a row for each sample."""
+    return _arrays(forecast, ("issued", "time", *_BY_SAMPLE_AND_STATION))
+
+
 def take_samples(forecast: Forecast, index: Array) -> Forecast:
-    arrays = _arrays(forecast, ("issued", "time", *_BY_SAMPLE_AND_STATION))
+    arrays = sample_arrays(forecast)
     return replace(forecast, **{name: values[index] for name, values in arrays.items()})  # type: ignore[arg-type]
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from downscale.data.arrays import Array
 from downscale.data.forecasts import Forecast
+from downscale.workflows.forecasting import sample_arrays
 
-_OWN = ("value", "lower", "upper", "flags", "probability")
 _COMMON = ("issued", "time", "raw")
+"""Kept once, from the first method."""
 
 
 class Joined:
@@ -30,8 +31,8 @@ class Joined:
         room = start + count * (self._expected - len(self._counts))  # if the others are like this one
         self._counts.append(count)
         for method, forecast in enumerate(forecasts):
-            for name in _OWN if method else _OWN + _COMMON:
-                if (values := getattr(forecast, name)) is None:
+            for name, values in sample_arrays(forecast).items():
+                if method and name in _COMMON:
                     continue
                 whole = self._arrays.setdefault((method, name), values[:0].copy())
                 if len(whole) < start + count:

@@ -17,9 +17,11 @@ def test_a_result_survives_pickling(command, written, tmp_path):
     grid, obs = WORLD.write(tmp_path)
     options = {
         "run": {"method": "linear", "until": day(22)},
-        "predict": {"model": downscale.fit(grid, obs, method="linear", until=day(22)), "issued": day(22)},
+        "predict": {"issued": day(22)},
         "evaluate": {"method": "linear", "daily": "mean"},
     }.get(command, {})
+    if command == "predict":
+        options["model"] = downscale.fit(grid, obs, method="linear", until=day(22))
     if written:
         options["out"] = tmp_path / ("out.csv" if command in ("predict", "pair") else "out")
     result = getattr(downscale, command)(grid, None if command == "pca" else obs, jobs=2, **options)

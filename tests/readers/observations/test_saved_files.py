@@ -106,6 +106,18 @@ def test_rows_and_characters_that_straddle_blocks(read, monkeypatch, encoding):
         assert cells(read(data)) == whole
 
 
+def test_times_that_earlier_blocks_had_are_read_alike(read, monkeypatch):
+    hours = {"A": range(0, 24, 2), "B": range(24), "C": range(23, -1, -1)}
+    rows = [
+        f"{name},2024-07-01T{hour:02}:00,{ord(name)}.{hour:02}\n" for name in hours for hour in hours[name]
+    ]
+    data = ("station,time,o3\n" + "".join(rows)).encode()
+    whole = cells(read(data))
+    assert len(whole) == 60
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 300)
+    assert cells(read(data)) == whole
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_in_any_block(read, monkeypatch, encoding):
     names = ["Paris", "Créteil", "Crèteil"]
