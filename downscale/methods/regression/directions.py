@@ -8,7 +8,7 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, dot, pick, quotient
 
-_UNSPLIT_COLUMNS = 16
+_BLOCK_COLUMNS = 8
 
 
 def inverse_cholesky(gram: Array, any_units: bool = False) -> Array:
@@ -18,34 +18,31 @@ def inverse_cholesky(gram: Array, any_units: bool = False) -> Array:
     """
     variance = np.einsum("pii->ip", gram)
     floor = NEGLIGIBLE * (variance if any_units else variance.max(axis=0))
-    return _by_halves(gram, np.broadcast_to(floor, variance.shape))
-
-
-def _by_halves(gram: Array, floor: Array) -> Array:
-    if gram.shape[-1] <= _UNSPLIT_COLUMNS:
+    floor = np.broadcast_to(floor, variance.shape)
+    if len(floor) <= _BLOCK_COLUMNS:
         return _by_columns(gram, floor)
-    first, rest = slice(gram.shape[-1] // 2), slice(gram.shape[-1] // 2, None)
-    inverse = np.empty(gram.shape)
-    inverse[:, first, rest] = 0
-    inverse[:, first, first] = top = _by_halves(gram[:, first, first], floor[first])
-    overlap = top @ gram[:, first, rest]
-    left = gram[:, rest, rest] - overlap.mT.copy() @ overlap
-    inverse[:, rest, rest] = bottom = _by_halves(left, floor[rest])
-    np.matmul(-bottom @ overlap.mT, top, out=inverse[:, rest, first])
+    inverse, first = np.zeros(gram.shape), slice(_BLOCK_COLUMNS)
+    inverse[:, first, first] = _by_columns(gram[:, first, first], floor[first])
+    for start in range(_BLOCK_COLUMNS, len(floor), _BLOCK_COLUMNS):
+        block, earlier = slice(start, start + _BLOCK_COLUMNS), inverse[:, :start, :start]
+        overlap = earlier @ gram[:, :start, block]
+        left = gram[:, block, block] - overlap.mT @ overlap.copy()  # without the copy, a slower routine
+        inverse[:, block, block] = corner = _by_columns(left, floor[block])
+        np.matmul(-corner @ overlap.mT, earlier, out=inverse[:, block, :start])
     return inverse
 
 
 def _by_columns(gram: Array, floor: Array) -> Array:
-    """With the problems on the last axis, each step is one operation on all of them."""
-    gram = gram.transpose(1, 2, 0).copy()
-    inverse = np.zeros_like(gram)
-    for k in range(len(gram)):
-        earlier = inverse[:k, :k]
-        overlap = np.einsum("ijp,jp->ip", earlier, gram[k, :k])
-        left = gram[k, k] - np.einsum("ip,ip->p", overlap, overlap)
-        inverse[k, k] = 1 / np.sqrt(np.where(left > floor[k], left, np.inf))
-        np.einsum("ip,ijp->jp", overlap * -inverse[k, k], earlier, out=inverse[k, :k])
-    return inverse.transpose(2, 0, 1).copy()
+    """Eliminate in [`gram` | I]. With the problems on the last axis, each step is one operation on all."""
+    size = len(floor)
+    both = np.zeros((size, 2 * size, len(gram)))
+    both[:, :size] = gram.transpose(1, 2, 0)
+    for k in range(size):
+        row = both[k, k : size + k + 1]
+        row[-1] = 1
+        row /= np.sqrt(np.where(row[0] > floor[k], row[0], np.inf))
+        both[k + 1 :, k + 1 : size + k + 1] -= row[1 : size - k, None] * row[1:]
+    return both[:, size:].transpose(2, 0, 1).copy()
 
 
 def nested_least_squares(
