@@ -1,7 +1,5 @@
 """What a correction has to beat: the raw model, persistence and a Kalman bias filter."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from downscale.data.arrays import Array, accumulate
@@ -19,6 +17,7 @@ _USUAL_HALF_LIFE = 7.0
 _TINY = np.finfo(float).tiny
 _BLOCKS = 5
 _TUNING_COLUMNS = 500
+_ISSUES_AT_ONCE = 48
 
 
 def _untuned(inputs: Inputs, held_out: Array) -> Fit:
@@ -38,12 +37,13 @@ def _fit_raw(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tunin
 
 def _latest_steps(values: Array, steps: Array, period: int = 1) -> Array:
     """(len(steps), stations) the latest step with a value among `step, step - period, ...`; -1 for none."""
+    values = values[: steps.max(initial=0) + 1]
     count, stations = values.shape
-    latest = np.zeros((-(-count // period) * period + period, stations), np.int32)
-    numbers = np.arange(1, count + 1, dtype=np.int32)[:, None]
+    numbers = np.arange(1, count + 1, dtype=np.min_scalar_type(count))[:, None]
+    latest = np.zeros((-(-count // period) * period + period, stations), numbers.dtype)
     np.multiply(np.isfinite(values), numbers, out=latest[period : period + count])
     accumulate(np.maximum, latest.reshape(-1, period * stations))
-    return latest[np.clip(steps, -1, count - 1) + period] - 1
+    return np.subtract(latest[np.clip(steps, -1, count - 1) + period], 1, dtype=np.int32)
 
 
 def _recency_flags(inputs: Inputs, samples: Samples, latest: Array) -> Array:
@@ -105,29 +105,36 @@ def _filtered(inputs: Inputs, samples: Samples, errors: Array, half_lives: Array
 
     An hour with no error in the history takes the mean over all hours.
     """
-    day, stations = inputs.steps_per_day, inputs.stations
-    present = np.isfinite(errors)
-    terms = np.zeros((len(errors), 2, stations))
-    np.copyto(terms[:, 0], errors, where=present)
-    terms[:, 1] = present
-    values = _predict_raw({}, inputs, samples).values
-    time = inputs.time[samples.row]
-    changes = np.diff([samples.issued, samples.known, half_lives], prepend=np.nan, append=np.nan).any(axis=0)
-    for first, end in pairwise(np.flatnonzero(changes)):
-        known = min(samples.known[first], len(errors))
-        oldest = max(samples.issued[first] - HISTORY_DAYS * day, 0)
-        if known <= oldest:
-            continue
-        days, spare = divmod(known - oldest, day)
-        weights = 0.5 ** (np.arange(days, -1, -1) / half_lives[first])
-        whole_days = terms[oldest + spare : known].reshape(days, day * 2 * stations)
-        sums = (weights[1:] @ whole_days).reshape(day, 2, stations)
-        sums[day - spare :] += weights[0] * terms[oldest : oldest + spare]
-        if not sums[:, 1].all():
-            sums = np.where(sums[:, 1:] > 0, sums, sums.sum(axis=0))
-        bias = sums[:, 0] / np.maximum(sums[:, 1], _TINY)
-        values[first:end] += bias[(time[first:end] - known) % day]
+    day, values = inputs.steps_per_day, _predict_raw({}, inputs, samples).values
+    changes = np.diff([samples.issued, samples.known, half_lives], prepend=np.nan).any(axis=0)
+    issue, first = np.cumsum(changes) - 1, np.flatnonzero(changes)
+    known = np.minimum(samples.known[first], len(errors))
+    oldest = np.maximum(samples.issued[first] - HISTORY_DAYS * day, 0)
+    hour = inputs.time[samples.row] % day
+    for start in range(0, len(first), _ISSUES_AT_ONCE):
+        issues = slice(start, start + _ISSUES_AT_ONCE)
+        rows = slice(*np.searchsorted(issue, [issues.start, issues.stop]))
+        sums = _sums_by_hour(errors, day, oldest[issues], known[issues], half_lives[first[issues]])
+        own = issue[rows] - start
+        total, weight = at_hour = sums[:, hour[rows], own]
+        if not weight.all():
+            total, weight = np.where(weight > 0, at_hour, sums.sum(axis=1)[:, own])
+        values[rows] += total / np.maximum(weight, _TINY)
     return values
+
+
+def _sums_by_hour(errors: Array, day: int, oldest: Array, known: Array, half_lives: Array) -> Array:
+    """(2, hours, issues, stations) weighted sums of the errors from `oldest` to `known`, and of weights."""
+    start = oldest.min() // day * day
+    days = max(0, -((start - known.max()) // day))
+    errors = errors[start : start + days * day]
+    terms = np.zeros((2, days * day, errors.shape[1]))
+    terms[1, : len(errors)] = present = np.isfinite(errors)
+    terms[0, : len(errors)] = np.where(present, errors, 0)
+    step = start + np.arange(days) * day + np.arange(day)[:, None, None]
+    age = (known[:, None] - 1 - step) // day
+    weights = np.exp2(-np.abs(age) / half_lives[:, None]) * ((age >= 0) & (step >= oldest[:, None]))
+    return weights @ terms.reshape(2, days, day, errors.shape[1]).transpose(0, 2, 1, 3)
 
 
 def _daily_losses(errors: Array, day: int) -> tuple[Array, Array]:

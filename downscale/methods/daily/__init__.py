@@ -19,8 +19,9 @@ from downscale.methods.daily.correction import (
 )
 from downscale.methods.daily.days import Days, Record, forecast_days, statistic_by_day
 from downscale.methods.inputs import Inputs, Samples, Sites
-from downscale.methods.intervals import exceedance_probability, flagged_scale, stand_in_errors
-from downscale.methods.intervals.spread import Cases, Spread, fit_spread
+from downscale.methods.intervals import exceedance_probability, flagged_scale
+from downscale.methods.intervals.learning import Learner
+from downscale.methods.intervals.spread import Cases, Spread
 from downscale.methods.intervals.variability import recent_variability, usual_variability
 from downscale.methods.past import model_history
 from downscale.methods.sharing import shared
@@ -100,8 +101,7 @@ def fit_daily(
             correction = fit_correction(days.value, opinion, observed)
             found |= correction.to_state(prefix)
             expected = correction.expected(days.value, opinion)
-        found |= fit_spread(observed - expected, past.cases(days, expected), days.date).to_state(prefix)
-        return found | {f"{prefix}stand_ins": stand_in_errors(observed, expected, days.raw)}
+        return found | Learner(observed, days.raw, past.cases(days), days.date).learn(expected, prefix)
 
     return reduce(or_, workers.local.map(fit_rule, _distinct(inputs, rules)), state)
 
@@ -133,7 +133,7 @@ def predict_daily(
         value = correction.with_peaks(expected)
 
     spread, stand_ins = Spread.from_state(state, prefix), state[f"{prefix}stand_ins"].values
-    scale = widening * flagged_scale(spread, past.cases(days, expected), days.flags, stand_ins)
+    scale = widening * flagged_scale(spread, past.cases(days), Prediction(expected, days.flags), stand_ins)
     lower, upper = spread.interval(expected, scale)
     probability = np.full(value.shape, np.nan)
     if threshold is not None:
@@ -166,8 +166,8 @@ class _Past:
         self._inputs, self._samples, self._fixed_offset = inputs, samples, fixed_offset
         self._measures, self._issue = recent_variability(inputs, samples, usual)
 
-    def cases(self, days: Days, expected: Array) -> Cases:
-        return Cases(expected, self._measures, self._issue[days.first], days.lead_hours)
+    def cases(self, days: Days) -> Cases:
+        return Cases(self._measures, self._issue[days.first], days.lead_hours)
 
     def opinion(self, days: Days, rule: str) -> Opinion:
         inputs, fixed = self._inputs, self._fixed_offset

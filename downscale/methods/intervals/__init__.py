@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from downscale.data.arrays import HOUR, Array, row_slices
+from downscale.data.arrays import HOUR, Array, picked, row_slices
 from downscale.data.flags import Flag
-from downscale.methods.contract import Prediction, State, Variable
+from downscale.methods.contract import Prediction, State
 from downscale.methods.inputs import Inputs, Samples
-from downscale.methods.intervals.spread import LEAD_HOURS, Cases, Spread, fit_spread
+from downscale.methods.intervals.learning import Learner
+from downscale.methods.intervals.spread import LEAD_HOURS, Cases, Spread
 from downscale.methods.intervals.variability import recent_variability, usual_variability
 from downscale.methods.past import raw_values
 from downscale.methods.sharing import shared
@@ -34,24 +35,19 @@ def interval_rows(inputs: Inputs, samples: Samples) -> Array:
 
 
 @shared
-def _learnt_from(inputs: Inputs, samples: Samples) -> tuple[Array, Samples]:
+def _learner(inputs: Inputs, samples: Samples) -> tuple[Array, Learner]:
     rows = interval_rows(inputs, samples)
-    return rows, samples.take(rows)
+    samples = samples.take(rows)
+    time, cases = inputs.time[samples.row], _cases(inputs, samples, usual_variability(inputs).values)
+    return rows, Learner(
+        inputs.observed[time], raw_values(inputs, samples), cases, time / inputs.steps_per_day
+    )
 
 
 def fit_intervals(inputs: Inputs, samples: Samples, held_out: Array) -> State:
     """Learn the distribution of the errors of the (samples, stations) out-of-fold forecasts."""
-    rows, samples = _learnt_from(inputs, samples)
-    time = inputs.time[samples.row]
-    value, observed, usual = (
-        held_out[rows].astype(float, copy=False),
-        inputs.observed[time],
-        usual_variability(inputs),
-    )
-    cases = Cases(value, *recent_variability(inputs, samples, usual.values), _lead_hours(inputs, samples))
-    spread = fit_spread(observed - value, cases, time / inputs.steps_per_day)
-    raw = raw_values(inputs, samples)
-    return spread.to_state() | {"usual": usual, "stand_ins": stand_in_errors(observed, value, raw)}
+    rows, learner = _learner(inputs, samples)
+    return learner.learn(picked(held_out, rows)) | {"usual": usual_variability(inputs)}
 
 
 def predict_intervals(
@@ -70,24 +66,9 @@ def exceedance_probability(
     return spread.probability(prediction.values, scale, threshold)
 
 
-def stand_in_errors(observed: Array, value: Array, raw: Array) -> Variable:
-    """How many times the forecast's error that of the raw model is, and that of the station's mean."""
-    present = np.isfinite(observed)
-    mean = np.where(present, observed, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-    own = np.abs(observed - value)
-    ratios = []
-    for stand_in in raw, mean:
-        other = np.abs(observed - stand_in)
-        total = np.fmax(own + 0 * other, 0).sum()  # each counts only where the other is there too
-        ratios.append(np.fmax(other + 0 * own, 0).sum() / total if total > 0 else 1.0)
-    return Variable(
-        ("stand_in",), np.array(ratios), "error of the raw model and of the mean over the method's"
-    )
-
-
-def flagged_scale(spread: Spread, cases: Cases, flags: Array, stand_ins: Array) -> Array:
-    """The error scale, wider where `flags` say that a forecast is not the one whose errors were learnt."""
-    scale = spread.scale(cases)
+def flagged_scale(spread: Spread, cases: Cases, prediction: Prediction, stand_ins: Array) -> Array:
+    """The error scale, wider where flags say that a forecast is not the one whose errors were learnt."""
+    scale, flags = spread.scale(prediction.values, cases), prediction.flags
     if not flags.any():
         return scale
     bits = np.arange(np.bitwise_or.reduce(flags, axis=None) + 1)
@@ -113,10 +94,11 @@ def _error_scale(
     state: State, inputs: Inputs, samples: Samples, prediction: Prediction
 ) -> tuple[Spread, Array]:
     spread = Spread.from_state(state)
-    variability, issue = recent_variability(inputs, samples, state["usual"].values)
-    cases = Cases(prediction.values, variability, issue, _lead_hours(inputs, samples))
-    return spread, flagged_scale(spread, cases, prediction.flags, state["stand_ins"].values)
+    cases = _cases(inputs, samples, state["usual"].values)
+    return spread, flagged_scale(spread, cases, prediction, state["stand_ins"].values)
 
 
-def _lead_hours(inputs: Inputs, samples: Samples) -> Array:
-    return (inputs.time[samples.row] - samples.issued)[:, None] * (inputs.step / HOUR)
+@shared
+def _cases(inputs: Inputs, samples: Samples, usual: Array) -> Cases:
+    lead_hours = (inputs.time[samples.row] - samples.issued)[:, None] * (inputs.step / HOUR)
+    return Cases(*recent_variability(inputs, samples, usual), lead_hours)
