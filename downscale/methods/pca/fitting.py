@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, row_slices
 from downscale.data.field import ArrayField, Field
 from downscale.methods.pca.components import Pca
 from downscale.methods.pca.matrix import Anomalies, Selection
@@ -96,7 +96,8 @@ def _without_components(scaling: Scaling, rows: int) -> Pca:
 def _finish(scaling: Scaling, solution: Solution, complete: bool) -> Pca:
     squares, vectors, scores, usable_rows = solution
     vectors[~scaling.usable] = 0
-    sign = np.array([_sign(vector) for vector in vectors.T])
+    parts = row_slices(*vectors.T.shape) if vectors.size else ()
+    sign = np.array([sign for part in parts for sign in _signs(vectors.T[part])])
     vectors *= sign
     scores *= sign
     scores[~usable_rows] = np.nan
@@ -112,7 +113,8 @@ def _finish(scaling: Scaling, solution: Solution, complete: bool) -> Pca:
     )
 
 
-def _sign(vector: Array) -> float:
-    """The sign of the largest entry; of the first, where several tie but for rounding."""
-    size = np.abs(vector)
-    return np.sign(vector[np.argmax(size >= size.max() * (1 - 1e-9))])
+def _signs(vectors: Array) -> Array:
+    """The sign of each row's largest entry; of the first, where several tie but for rounding."""
+    size = np.abs(vectors)
+    largest = np.argmax(size >= size.max(axis=1, keepdims=True) * (1 - 1e-9), axis=1)
+    return np.sign(vectors[np.arange(len(vectors)), largest])

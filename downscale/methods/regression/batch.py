@@ -38,11 +38,10 @@ class Batch:
     """For a batch that is the only one, and so leaves them free."""
 
     def packed(self) -> "Batch":
-        """The same with each station's rows side by side in memory. That is left to the batch's worker."""
-        cells = self.cells
-        if isinstance(cells, Nearby):
-            cells = replace(cells, values=transposed(cells.values.T))
-        return replace(self, cells=cells, response=transposed(self.response.T))
+        """The same with each cell's rows side by side in memory. That is left to the batch's worker."""
+        if not isinstance(self.cells, Nearby):
+            return self
+        return replace(self, cells=replace(self.cells, values=transposed(self.cells.values.T)))
 
 
 @dataclass(frozen=True)
@@ -91,10 +90,10 @@ def assemble(batch: Batch, learn: Array) -> Predictors:
         )
         if cells is not None:
             shared, mean, valid = cells.values, np.tile(cells.mean, (stations, 1)), valid & cells.valid
-    filled = named.fill(batch.named, batch.named[:, batch.donor & learn], batch.named_count)
-    extra, extra_mean = _centre(filled.mT)
-    mean = np.hstack([mean, extra_mean])
-    basis, kept = None, batch.named_count
+    extra, basis, kept = own[:, :0], None, batch.named_count
+    if kept:
+        extra, extra_mean = _centre(named.fill(batch.named, batch.named[:, batch.donor & learn], kept).mT)
+        mean = np.hstack([mean, extra_mean])
     if batch.regression.rotate is not None:
         if cells is None and kept:
             (extra, basis), kept = _rotate(batch, extra, valid & learn), 0

@@ -57,6 +57,11 @@ class Nearby:
     """(stations, cells) filled up with -1; None where `values` is `Inputs.local`."""
     note: str = ""
 
+    @property
+    def valid(self) -> Array:
+        """(stations, rows) whether any cell is there."""
+        return np.logical_or.reduce(np.isfinite(self.values), axis=1)
+
     def of(self, stations: Array) -> "Nearby":
         cell = None if self.cell is None else self.cell[stations]
         return replace(self, values=picked(self.values, stations), cell=cell)

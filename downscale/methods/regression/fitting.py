@@ -18,9 +18,10 @@ from downscale.methods.regression.cells import Nearby, Shared, cell_groups, prob
 from downscale.methods.regression.design import fold_grams
 from downscale.methods.regression.problems import BLOCKS
 from downscale.methods.regression.regression import Regression
+from downscale.methods.regression.rows import training_rows
 from downscale.methods.regression.span import Span, span_if_quicker
 from downscale.methods.regression.spectrum import KRYLOV_STEPS, decomposable
-from downscale.methods.regression.tuner import LEAST_STEPS, Tuned, block_edges, tune
+from downscale.methods.regression.tuner import LEAST_STEPS, Tuned, tune
 from downscale.parallel import evenly
 
 _BATCH_VALUES = 2_000_000
@@ -39,10 +40,10 @@ def method(regression: Regression, parsers: dict[str, Callable[[str], Any]]) -> 
 
 def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
     settings = {"standardize": bool(named.names(inputs)), **settings}
-    order = np.argsort(inputs.time, kind="stable")
-    training = _Training(regression, inputs, settings, tuning, order)
-    results = _Results(inputs, np.argsort(order)[samples.row], named.unknown_lags(inputs, samples))
-    for stations, cells in cell_groups(regression, inputs, order, settings, tuning):
+    training = _Training(regression, inputs, settings, tuning)
+    rows = training.rows
+    results = _Results(inputs, rows.place[samples.row], named.unknown_lags(inputs, samples))
+    for stations, cells in cell_groups(regression, inputs, rows.order, settings, tuning):
         results.expect(stations, cells)
         span = span_if_quicker(cells, regression, settings, problem_count(inputs, tuning))
         note = cells.note if isinstance(cells, Nearby) else ""
@@ -53,25 +54,19 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
                 results.add(members, lag_set, span.on_cells(tuned) if span else tuned, note)
     state = results.state()
     if training.named.shape[-1]:
-        state |= equation.variables(donors=training.named[:, training.donor])
+        state |= equation.variables(donors=training.named[:, rows.donor])
     terms, estimates = results.terms(state)
     flags = np.zeros(inputs.stations, np.uint16)
     return Fit(state, results.held_out, results.settings, terms, estimates, flags)
 
 
 class _Training:
-    """The training rows in order of valid time, so that a block holds all runs' records of its steps."""
+    """One regression's work on the training rows."""
 
-    def __init__(
-        self, regression: Regression, inputs: Inputs, settings: Settings, tuning: Tuning, order: Array
-    ) -> None:
+    def __init__(self, regression: Regression, inputs: Inputs, settings: Settings, tuning: Tuning) -> None:
         self.regression, self.inputs, self.settings, self.tuning = regression, inputs, settings, tuning
-        self.time = inputs.time[order]
-        self.step_edges = np.r_[0, np.flatnonzero(np.diff(self.time)) + 1, len(order)]
-        self.response = picked(inputs.observed, self.time).T
-        self.named = named.read(inputs, order)
-        self.donor = np.zeros(len(order), bool)
-        self.donor[named.donor_rows(len(order), inputs.stations)] = True
+        self.rows = training_rows(inputs)
+        self.named = named.read(inputs, self.rows.order)
 
     def batches(
         self, stations: Array, cells: Shared | Nearby | None, span: Span | None, lag_set: int
@@ -79,18 +74,13 @@ class _Training:
         """Split those of the `stations` that can be fitted into batches."""
         count = len(named.columns_of(self.inputs, lag_set))
         width = count + (0 if cells is None else cells.values.shape[1])
-        exact = decomposable(len(self.time), width, problem_count(self.inputs, self.tuning))
+        exact = decomposable(len(self.rows.time), width, problem_count(self.inputs, self.tuning))
         if span:
             cells, width = span.columns, count + len(span.axes)
         size = self._batch_size(width, count if isinstance(cells, Shared) else width, exact)
-        response = picked(self.response, stations)
-        present = np.isfinite(response)
-        if isinstance(cells, Nearby):
-            present &= np.isfinite(cells.values).any(axis=1)
-        elif cells is not None:
-            present &= cells.valid
+        valid = np.ones(1, bool) if cells is None else cells.valid
         least = LEAST_STEPS + (count if self.regression.work is None else 0)
-        for edges, group in self._layouts(present, self._fittable(response, present, least)):
+        for edges, group in self.rows.layouts(stations, valid, least, self.tuning.leave_one_out):
             grams = None
             if (
                 not (exact or count)
@@ -107,8 +97,8 @@ class _Training:
                         None if cells is None else cells.of(part),
                         named.select(self.named[stations[part]], self.inputs, lag_set),
                         count,
-                        self.donor,
-                        picked(response, part),
+                        self.rows.donor,
+                        picked(self.rows.response, stations[part]),
                         edges,
                         self.tuning.leave_one_out,
                         exact,
@@ -119,42 +109,14 @@ class _Training:
 
     def _shared_grams_pay(self, width: int, stations: int) -> bool:
         """Whether products with a wide S are cheaper through sums that these stations share."""
-        rows, work = len(self.time), self.regression.work
+        rows, work = len(self.rows.time), self.regression.work
         if work is None or self.tuning.leave_one_out or width > min(rows // 2, _WIDEST_GRAM):
             return False
         return stations * work(rows, width, self.settings) > rows * width**2 / 2
 
-    def _fittable(self, response: Array, present: Array, least: int) -> Array:
-        repeated = len(self.step_edges) <= len(self.time)
-        steps = np.logical_or.reduceat(present, self.step_edges[:-1], axis=1) if repeated else present
-        if (present != np.isfinite(response)).any():
-            response = np.where(present, response, np.nan)
-        varies = np.fmax.reduce(response, axis=1) > np.fmin.reduce(response, axis=1)
-        return np.flatnonzero((steps.sum(axis=1, dtype=np.int32) >= least) & varies)
-
-    def _layouts(self, present: Array, stations: Array) -> list[tuple[Array, Array]]:
-        """Blocks of rows, each layout with the stations that use it.
-
-        Stations share theirs, except one that would have over half of its record in one block.
-        """
-        if not len(stations):
-            return []
-        if self.tuning.leave_one_out:
-            return [(self.step_edges, stations)]
-        own = picked(present, stations)
-        common = block_edges(self.time, np.logical_or.reduce(own))
-        counts = np.column_stack(
-            [block.sum(axis=1, dtype=np.int32) for block in np.hsplit(own, common[1:-1])]
-        )
-        lopsided = 2 * counts.max(axis=1) > counts.sum(axis=1)
-        layouts = {tuple(common.tolist()): stations[~lopsided].tolist()}
-        for station in stations[lopsided]:
-            layouts.setdefault(tuple(block_edges(self.time, present[station]).tolist()), []).append(station)
-        return [(np.array(edges), np.array(group)) for edges, group in layouts.items() if group]
-
     def _batch_size(self, width: int, own: int, exact: bool) -> int:
         """How many stations to solve together, for `width` predictors of which `own` are not shared."""
-        rows = len(self.time)
+        rows = len(self.rows.time)
         if self.tuning.leave_one_out and rows**2 * width * self.inputs.stations > _LEAVE_ONE_OUT_VALUES:
             raise InputError(
                 f"--cv loo would refit {self.inputs.stations:,} stations {rows:,} times "
@@ -207,16 +169,16 @@ class _Results:
         offsets = tuned.weights * tuned.mean
         self.intercept[stations, lag_set] = tuned.level - offsets.sum(axis=1)
         self.weight[stations, lag_set] = tuned.weights[:, :split]
-        self.named_weight[stations[:, None], lag_set, named.columns_of(self.inputs, lag_set)] = tuned.weights[
-            :, split:
-        ]
+        if self.names:
+            columns = named.columns_of(self.inputs, lag_set)
+            self.named_weight[stations[:, None], lag_set, columns] = tuned.weights[:, split:]
         asked = np.flatnonzero(self.lag_sets == lag_set)
         self.held_out[crossed(asked, stations)] = picked(tuned.held_out.T, self.rows[asked])
         if lag_set == 0:
             self.from_mean_cells[stations] = offsets[:, :split].sum(axis=1)
             fitted = ~np.isnan(self.intercept[stations, 0])
             for station, label in compress(zip(stations.tolist(), tuned.settings, strict=True), fitted):
-                self.settings[station] = f"{label},{note}".strip(",")
+                self.settings[station] = f"{label},{note}".strip(",") if note else label
             if tuned.components[fitted].size:
                 self.components.append((stations[fitted], tuned.components[fitted]))
 
@@ -257,7 +219,7 @@ class _Results:
             labels, middle = self._cell_terms(state)
         estimates = np.column_stack([intercept, middle, self.named_weight[:, 0]])
         estimates[np.isnan(intercept)] = np.nan
-        listed = np.r_[True, np.isfinite(estimates[:, 1:]).any(axis=0)]
+        listed = [True, *np.isfinite(estimates[:, 1:]).any(axis=0).tolist()]
         terms = ["intercept", *labels, *self.names]
         return [term for term, keep in zip(terms, listed, strict=True) if keep], estimates[:, listed]
 

@@ -48,13 +48,13 @@ def unknown_lags(inputs: Inputs, samples: Samples) -> Array:
 def columns_of(inputs: Inputs, lag_set: int) -> Array:
     """Which of `names` a lag set uses."""
     first = len(inputs.covariate_names)
-    return np.r_[:first, first + lag_set : first + len(inputs.lags)].astype(int)
+    return np.array([*range(first), *range(first + lag_set, first + len(inputs.lags))], int)
 
 
 def select(values: Array, inputs: Inputs, lag_set: int) -> Array:
     """The columns of `read` that a lag set may look at."""
     first = len(inputs.covariate_names)
-    return np.delete(values, np.s_[first : first + lag_set], axis=-1)
+    return np.delete(values, np.s_[first : first + lag_set], axis=-1) if lag_set else values
 
 
 def donor_rows(rows: int, stations: int) -> Array:

@@ -12,7 +12,7 @@ from downscale.data.arrays import Array
 from downscale.methods.regression import named
 from downscale.methods.regression.batch import Batch, Predictors, assemble
 from downscale.methods.regression.design import Design
-from downscale.methods.regression.problems import BLOCKS, Folds, Path, Problems, dot, pick
+from downscale.methods.regression.problems import Folds, Path, Problems, dot, pick
 from downscale.parallel import evenly
 
 LEAST_STEPS = 5
@@ -53,14 +53,6 @@ class Candidates(NamedTuple):
         values = design.apply(slopes, rows)
         values += intercepts[..., None]
         return values
-
-
-def block_edges(time: Array, observed: Array) -> Array:
-    """Cut rows in order of `time` into blocks with equally many `observed` steps. No step is cut in two."""
-    steps = time[observed]
-    steps = steps[np.diff(steps, prepend=-1) > 0]
-    cuts = steps[np.arange(1, BLOCKS) * len(steps) // BLOCKS]
-    return np.array(sorted({0, *np.searchsorted(time, cuts[cuts > steps[:1]]).tolist(), len(time)}))
 
 
 def tune(batch: Batch) -> Tuned:
