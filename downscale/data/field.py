@@ -1,12 +1,12 @@
 """A records × cells matrix that may be too large for memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from downscale.data.arrays import Array, picked
+from downscale.data.bundle import bundle
 from downscale.parallel import Workers
 
 CHUNK_VALUES = 8_000_000
@@ -30,7 +30,7 @@ class Field(Protocol):
         """
 
 
-@dataclass(frozen=True)
+@bundle
 class ArrayField:
     """A field held in memory."""
 
@@ -46,7 +46,7 @@ class ArrayField:
         return values if columns is None else values.take(columns, axis=1)
 
 
-@dataclass(frozen=True)
+@bundle
 class FieldView:
     """Some records of another field, multiplied by a unit conversion's `factor`."""
 
@@ -67,7 +67,7 @@ class FieldView:
         return values if self.factor == 1.0 else values * self.factor
 
 
-@dataclass(frozen=True)
+@bundle
 class CappedField:
     """Another field with each record held at or below its entry of `caps`. A cap of NaN blanks the record."""
 

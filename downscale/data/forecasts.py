@@ -1,14 +1,15 @@
 """Forecasts as arrays of samples × stations. A sample is an (issue time, valid time) pair."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.observations import Stations
 
 
-@dataclass(frozen=True)
+@bundle
 class Forecast:
     """One method's values and 90% interval; NaN where there is no forecast."""
 
@@ -36,7 +37,7 @@ class Forecast:
     """The chance of exceeding `threshold`."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Replay:
     """Several methods' forecasts for the same samples, beside what was observed."""
 

@@ -1,14 +1,13 @@
 """One variable of a model's output, placed in space and time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.field import Field
 
 
-@dataclass(frozen=True)
+@bundle
 class Cells:
     """Cell centres in degrees, flattened row by row; longitudes run from -180 to 180."""
 
@@ -29,7 +28,7 @@ class Cells:
         return bool(np.hypot(self.latitude - other.latitude, east).max() < 1e-3)
 
 
-@dataclass(frozen=True)
+@bundle
 class Grid:
     """A variable's records, sorted by reference time and then by time, each pair once."""
 

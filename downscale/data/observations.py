@@ -1,13 +1,14 @@
 """Measurements of one pollutant on a complete time axis."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 
 
-@dataclass(frozen=True)
+@bundle
 class Stations:
     """Station IDs (an object array of text) with positions in degrees; NaN where not known."""
 
@@ -25,7 +26,7 @@ class Stations:
         return Stations(self.ids[index], self.latitude[index], self.longitude[index], self.utc_offset[index])
 
 
-@dataclass(frozen=True)
+@bundle
 class Observations:
     """Values by step and station, NaN where there is none. Stations are sorted by ID."""
 

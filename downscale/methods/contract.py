@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.inputs import Inputs, Samples
 from downscale.parallel import SERIAL, Workers
 
@@ -36,7 +37,7 @@ class Tuning:
     workers: Workers = SERIAL
 
 
-@dataclass(frozen=True)
+@bundle
 class Fit:
     """A method fitted at every station."""
 
@@ -65,7 +66,7 @@ class Predictor(Protocol):
     ) -> Prediction: ...
 
 
-@dataclass(frozen=True)
+@bundle
 class Method:
     """One line of the table of methods. Its module calls it `METHOD`.
 

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.flags import Flag
 from downscale.methods import bounds
 from downscale.methods.contract import Fit, Prediction, State, Tuning, Variable
@@ -24,7 +25,7 @@ _NOTICEABLE = 0.05
 """A change of this share of the station's highest observation matters."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Forecaster:
     """A fitted method with all that surrounds it."""
 
@@ -84,7 +85,7 @@ class Forecaster:
         return replace(self, parts=parts)
 
 
-@dataclass(frozen=True)
+@bundle
 class Training:
     """A forecaster with the evidence from its training period."""
 

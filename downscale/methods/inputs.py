@@ -4,11 +4,12 @@ Time is counted in steps (hours or days) from `Inputs.origin`. A record is one r
 step of a plain time series, or a step of one forecast run. Without a grid every step is a record.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import DAY, Array, picked
+from downscale.data.bundle import bundle
 from downscale.data.field import Field, view_of
 from downscale.data.grid import Cells
 
@@ -21,7 +22,7 @@ LONGEST_LEAD_DAYS = 5
 _LONG_LEAD_VALUES = 400_000
 
 
-@dataclass(frozen=True)
+@bundle
 class Sites:
     """Where the stations are. Without a grid, positions may be NaN and `cell` is -1."""
 
@@ -33,7 +34,7 @@ class Sites:
     """Hours from UTC to local standard time."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Samples:
     """What to forecast, sorted by issue and then by time. Each array is (samples,)."""
 
@@ -51,7 +52,7 @@ class Samples:
         return Samples(self.row[index], self.issued[index], self.known[index])
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Inputs:
     """Model output and observations in the same units. NaN marks a gap. Never changed in place."""
 

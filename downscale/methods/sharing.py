@@ -22,7 +22,8 @@ def shared(function: F) -> F:
         results = kept.setdefault(inputs, {})
         key = tuple(other if isinstance(other, str) else id(other) for other in others)
         if key not in results:
-            results[key] = function(inputs, *others), others  # held, so that no other object gets their ids
+            # `others` are held, so that no other object gets their ids. Of two threads, the first counts.
+            results.setdefault(key, (function(inputs, *others), others))
         return results[key][0]
 
     return cast(F, remembering)

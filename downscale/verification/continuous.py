@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from downscale.data.arrays import Array, row_slices
+from downscale.data.bundle import bundle
 from downscale.data.forecasts import Forecast
 from downscale.parallel import Workers
 
@@ -16,7 +16,7 @@ Sums = dict[str, Array]
 _PIECE_VALUES = 60_000
 
 
-@dataclass(frozen=True)
+@bundle
 class Tally:
     """One forecast's sums over the scored rows."""
 

@@ -1,10 +1,11 @@
 """The scores of a replay, as tables."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array, row_slices
+from downscale.data.bundle import bundle
 from downscale.data.forecasts import Replay
 from downscale.parallel import SERIAL, Workers
 from downscale.verification.bootstrap import gain_intervals
@@ -29,7 +30,7 @@ POOLED = "ALL"
 """The `station` of a row that pools all stations. A station of that name is listed as `ALL (station)`."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Scores:
     """Every method's scores on the same rows: those with an observation and a value from each method.
 

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
 
 from downscale.data.arrays import HOUR, TASK_VALUES, Array, picked, row_slices
+from downscale.data.bundle import bundle
 from downscale.data.clock import instant
 from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 _CYCLE_STATIONS = 100
 
 
-@dataclass(frozen=True)
+@bundle
 class Fitted:
     """A model with what it was made from."""
 

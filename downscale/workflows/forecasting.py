@@ -1,11 +1,12 @@
 """From a forecaster's values to labelled forecasts with intervals, daily statistics and probabilities."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import DAY, Array
+from downscale.data.bundle import bundle
 from downscale.data.forecasts import Forecast
 from downscale.data.observations import Stations
 from downscale.methods.contract import Prediction
@@ -23,7 +24,7 @@ _BY_SAMPLE_AND_STATION = ("value", "lower", "upper", "raw", "flags", "probabilit
 _CONCENTRATIONS = ("value", "lower", "upper", "raw", "threshold")
 
 
-@dataclass(frozen=True)
+@bundle
 class Labels:
     """What is being forecast, and where."""
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 
 if TYPE_CHECKING:
     from downscale.outputs.columns import Tabular
     from downscale.outputs.model_file import Model
 
 
-@dataclass(frozen=True)
+@bundle
 class Summary:
     """A short table for the terminal."""
 

@@ -1,11 +1,12 @@
 """Match a grid and observations by time and position, giving the arrays that methods take."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.bundle import bundle
 from downscale.data.clock import floor_time, span, time_text
 from downscale.data.grid import Grid
 from downscale.data.observations import Observations
@@ -29,7 +30,7 @@ _SCREENING_MARGIN = 10 * DAY
 """Quality control looks this far back to tell a stuck sensor."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Paired:
     """Model and observations on one time axis, in the output's units, before quality control."""
 

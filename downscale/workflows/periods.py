@@ -3,18 +3,19 @@
 Every guard against using the future is here, for live forecasts and replays alike.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.clock import Times
 from downscale.data.quality import screen
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.workflows.pairing import Paired
 
 
-@dataclass(frozen=True)
+@bundle
 class Timeline:
     """Paired arrays with their clock. Small enough to send to a worker: it holds no open source."""
 
@@ -121,7 +122,7 @@ class Timeline:
         return replace(part, observed=observed), renumbered
 
 
-@dataclass(frozen=True)
+@bundle
 class Issues:
     """Samples with the exact time at which each is issued."""
 

@@ -1,11 +1,12 @@
 """Put stations on the grid and give each its local clock."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.geography import locate
 from downscale.data.grid import Cells, Grid
 from downscale.data.observations import Observations, Stations
@@ -19,7 +20,7 @@ _PLAUSIBLE_OFFSET_HOURS = 3.5
 """No civil zone lies further than this from the sun, as in western China; some tables wrongly give 0."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Placement:
     """The stations in use, and where they are."""
 

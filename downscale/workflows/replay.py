@@ -1,12 +1,13 @@
 """Replay the past: fit as if it were then, and forecast through the same code as `predict`."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array, transposed
+from downscale.data.bundle import bundle
 from downscale.data.clock import span
 from downscale.data.forecasts import Forecast, Replay
 from downscale.methods.contract import Tuning
@@ -29,7 +30,7 @@ from downscale.workflows.sources import celsius
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@bundle
 class Replayed:
     """A replay, with the first method's last fit for the report to show."""
 
@@ -40,7 +41,7 @@ class Replayed:
     training: Inputs
 
 
-@dataclass(frozen=True)
+@bundle
 class _Task:
     """What every window shares."""
 
@@ -54,7 +55,7 @@ class _Task:
     no_recent: bool
 
 
-@dataclass(frozen=True)
+@bundle
 class _Piece:
     """One window's forecasts, a list entry a method."""
 

@@ -1,11 +1,11 @@
 """When a replay fits, and when it issues its forecasts."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.bundle import bundle
 from downscale.data.clock import floor_time, instant, length_of, span, time_text
 from downscale.errors import InputError, OptionError
 from downscale.options import Options
@@ -13,7 +13,7 @@ from downscale.options.values import duration_text
 from downscale.workflows.pairing import Paired, no_pairs
 
 
-@dataclass(frozen=True)
+@bundle
 class Window:
     """One fit, on `since` ≤ time < `until`, and the times at which it issues."""
 
@@ -22,7 +22,7 @@ class Window:
     issues: Array
 
 
-@dataclass(frozen=True)
+@bundle
 class Schedule:
     windows: list[Window]
     horizon: np.timedelta64 | None

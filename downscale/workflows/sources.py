@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from downscale.data.bundle import bundle
 from downscale.data.grid import Grid
 from downscale.data.observations import Observations
 from downscale.data.species import pollutant
@@ -39,7 +40,7 @@ class CovariateSource:
         return f"{self.name}@{duration_text(self.lag)}" if self.lag else self.name
 
 
-@dataclass(frozen=True)
+@bundle
 class Sources:
     """The inputs of one job. The grid's values have not been read yet."""
 

@@ -1,12 +1,12 @@
 """From the fitted regressions to forecasts: the path that validation and `predict` share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
 from downscale.data.arrays import Array, mean_of
+from downscale.data.bundle import bundle
 from downscale.methods.auto.history import History, window_days
 from downscale.methods.auto.leads import Correction, lead_ranges, trust
 from downscale.methods.auto.scales import SPIKE_LIMIT, Scale
@@ -20,7 +20,7 @@ from downscale.parallel import Workers
 _CHUNK_VALUES = 100_000
 
 
-@dataclass(frozen=True)
+@bundle
 class Habits:
     """How each station usually behaves."""
 

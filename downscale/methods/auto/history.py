@@ -4,12 +4,12 @@ Every mean has a finite window, and is summed in the same order wherever the rec
 span holds little, it gives way to the next slower one, and the slowest to zero: gaps need no other care.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import TASK_VALUES, Array, accumulate, row_slices
+from downscale.data.bundle import bundle
 from downscale.methods.auto.cycles import Terms
 from downscale.methods.auto.ridge import observed_steps
 from downscale.methods.auto.scales import SPIKE_LIMIT
@@ -73,7 +73,7 @@ def decayed_sum(values: Array, window: int, half_life: float, stride: int = 1) -
     return total
 
 
-@dataclass(frozen=True)
+@bundle
 class History:
     """Tables of (steps, stations). A row sums up its own step and earlier ones."""
 

@@ -3,12 +3,12 @@
 A lead here counts steps from the first one whose observation is unknown, so late observations lengthen it.
 """
 
-from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.auto.history import WINDOW_DAYS, History
 from downscale.methods.auto.predictors import spaced
 from downscale.methods.auto.priors import bias_filter, lasting_shifts, stiffness
@@ -77,7 +77,7 @@ class Correction(NamedTuple):
         return pooled + np.einsum("fsn,fn->sn", design[: len(own)], own)
 
 
-@dataclass(frozen=True)
+@bundle
 class LeadModel:
     pooled: Annotated[
         Array, Stored("lead term", "the correction for each range of leads, on standard scores")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.auto.cycles import Cycles
 from downscale.methods.auto.forecast import Habits
 from downscale.methods.auto.leads import LeadModel
@@ -20,7 +21,7 @@ from downscale.methods.inputs import Inputs
 from downscale.parallel import Workers
 
 
-@dataclass(frozen=True)
+@bundle
 class Frame:
     """How inputs become standard scores: all that is settled before any regression."""
 

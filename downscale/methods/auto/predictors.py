@@ -1,6 +1,5 @@
 """The grid and the covariates as standard scores."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from downscale.data.arrays import TASK_VALUES, Array, mean_of, row_slices
+from downscale.data.bundle import bundle
 from downscale.data.field import ArrayField, Field, by_chunks
 from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, moments
 from downscale.methods.auto.stored import Stored, or_else
@@ -27,7 +27,7 @@ def spaced(count: int, most: int) -> Array:
     return edges[:-1] + (np.arange(most) ** 2 * 0.6180339887 % 1 * np.diff(edges)).astype(int)
 
 
-@dataclass(frozen=True)
+@bundle
 class Components:
     """The grid's leading patterns, found on a spread of its cells."""
 
@@ -50,7 +50,7 @@ class Components:
         )
 
 
-@dataclass(frozen=True)
+@bundle
 class GridScores:
     """The cells that the stations look at. Time is the last axis, so that a cell's series is one piece."""
 
@@ -107,7 +107,7 @@ def _scores(scale: Scale, values: Array) -> Array:
     return np.clip(scores, -MODEL_LIMIT, MODEL_LIMIT, out=scores)
 
 
-@dataclass(frozen=True)
+@bundle
 class CovariateScale:
     mean: Annotated[Array, Stored("station covariate", "mean in training")]
     spread: Annotated[Array, Stored("station covariate", "standard deviation in training")]

@@ -3,12 +3,12 @@
 A value is divided by its series' mean level, raised to a power that tames its peaks, and standardised.
 """
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
 from downscale.data.arrays import Array, mean_of
+from downscale.data.bundle import bundle
 from downscale.methods.auto.stored import Stored, or_else
 
 MODEL_LIMIT = 8.0
@@ -56,7 +56,7 @@ def _expand(compressed: Array, power: float) -> Array:
     return np.maximum(1 + power * compressed, 0) ** (1 / power) - _OFFSET
 
 
-@dataclass(frozen=True)
+@bundle
 class Scale:
     """Turns columns of concentrations into standard scores and back."""
 
@@ -83,7 +83,7 @@ class Scale:
         return Scale(self.power, self.level[columns], self.centre[columns], self.spread[columns])
 
 
-@dataclass(frozen=True)
+@bundle
 class CellScale(Scale):
     power: Annotated[float, Stored("", "power applied to the model; 0 is the logarithm")]
     level: Annotated[Array, Stored("cell", "mean of the model in training")]
@@ -100,7 +100,7 @@ class CellScale(Scale):
         return cls(power, level, centre.astype(np.float32), spread.astype(np.float32))
 
 
-@dataclass(frozen=True)
+@bundle
 class StationScale(Scale):
     power: Annotated[float, Stored("", "power applied to observations; 0 is the logarithm")]
     level: Annotated[Array, Stored("station", "mean observation in training, drawn towards the network's")]

@@ -4,13 +4,13 @@ Its result, the site value, is the model as it would read at the station. It nee
 """
 
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import Array, transposed
+from downscale.data.bundle import bundle
 from downscale.methods.auto.cycles import SUN_DELAY, Cycles, Terms
 from downscale.methods.auto.predictors import GridScores, spaced
 from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, observed_steps
@@ -54,7 +54,7 @@ class SiteValues(NamedTuple):
     missing: Array
 
 
-@dataclass(frozen=True)
+@bundle
 class SiteModel:
     coefficients: Annotated[Array, Stored("station site_term", "the site regression, on standard scores")]
     pooled: Annotated[Array, Stored("site_term", "the same for a new station")]

@@ -1,12 +1,12 @@
 """Which cells and which other stations each station looks at."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.geography import EARTH_RADIUS_KM, distance_km
 from downscale.data.grid import Cells
 from downscale.methods.auto.scales import typical
@@ -26,7 +26,7 @@ _CANDIDATE_CELLS = 200
 _BATCH = 128
 
 
-@dataclass(frozen=True)
+@bundle
 class Surroundings:
     cells: Annotated[Array, Stored("station offset", "the station's cell, then rings of cells around it")]
     neighbours: Annotated[Array, Stored("station neighbour", "the nearest other fitted stations")]

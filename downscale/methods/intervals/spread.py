@@ -5,12 +5,13 @@
 Every weight is positive, so the scale grows with the forecast, and it follows a change of season or units.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.contract import State, Variable
 
 COVERAGE = 0.9
@@ -41,7 +42,7 @@ class Cases(NamedTuple):
         return scale
 
 
-@dataclass(frozen=True)
+@bundle
 class Spread:
     """The distribution of observed minus forecast."""
 

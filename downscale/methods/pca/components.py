@@ -1,14 +1,13 @@
 """The result of a principal component analysis."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.pca.scaling import Scaling
 
 
-@dataclass(frozen=True)
+@bundle
 class Pca(Scaling):
     """The leading k components of p cells, largest first. There are none where no cell varies."""
 

@@ -5,7 +5,7 @@ changes no digit.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.methods.pca.scaling import Moments, Scaling
 from downscale.parallel import Workers, evenly
@@ -29,7 +30,7 @@ Block = tuple[Array, Array]
 """Some rows' anomalies, and which of those rows are usable."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Selection:
     """Some rows and columns of a field."""
 
@@ -84,7 +85,7 @@ def _survey(sample: Array, part: Selection) -> tuple[Moments, Array]:
     return moments, np.concatenate(sampled)
 
 
-@dataclass(frozen=True)
+@bundle
 class _Stream:
     """A part's blocks, read anew on each pass."""
 
@@ -96,7 +97,7 @@ class _Stream:
         return (self.scaling.anomalies(chunk, self.dtype) for chunk in self.part.chunks())
 
 
-@dataclass(frozen=True)
+@bundle
 class Anomalies:
     """The rows × cells matrix Z. Each method makes one pass over it."""
 

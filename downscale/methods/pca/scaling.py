@@ -1,12 +1,12 @@
 """Each cell's mean and spread, and the anomalies that they define."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 
 
 class Moments(NamedTuple):
@@ -40,7 +40,7 @@ class Moments(NamedTuple):
         return Moments(self.rows + other.rows, seen, self.mean + step * weight, squares)
 
 
-@dataclass(frozen=True)
+@bundle
 class Scaling:
     """How values become anomalies. Each array is (cells,)."""
 

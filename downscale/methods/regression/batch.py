@@ -1,10 +1,11 @@
 """A batch of stations with all that is needed to fit them, and how it becomes a design."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import Array, transposed
+from downscale.data.bundle import bundle
 from downscale.data.field import ArrayField
 from downscale.methods.contract import Settings
 from downscale.methods.regression import named
@@ -15,7 +16,7 @@ from downscale.methods.regression.regression import Regression, Rotation
 from downscale.parallel import SERIAL, Workers
 
 
-@dataclass(frozen=True)
+@bundle
 class Batch:
     """Rows are in order of valid time."""
 
@@ -44,7 +45,7 @@ class Batch:
         return replace(self, cells=replace(self.cells, values=transposed(self.cells.values.T)))
 
 
-@dataclass(frozen=True)
+@bundle
 class Predictors:
     """A design, and the way back from its coefficients to weights of the batch's cells and named columns."""
 

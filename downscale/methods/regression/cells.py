@@ -1,11 +1,12 @@
 """Grid cells as predictors: the whole grid, its components, or each station's neighbourhood."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from downscale.data.arrays import Array, picked
+from downscale.data.bundle import bundle
 from downscale.data.field import Field, row_chunks, view_of
 from downscale.data.geography import distance_km
 from downscale.errors import InputError
@@ -29,7 +30,7 @@ _FEW = 0.1
 _KM_PER_DEGREE = 110.0
 
 
-@dataclass(frozen=True)
+@bundle
 class Shared:
     """Columns that all stations share: cells, or components of them."""
 
@@ -47,7 +48,7 @@ class Shared:
         return replace(self, basis=None)
 
 
-@dataclass(frozen=True)
+@bundle
 class Nearby:
     """Each station's own cells."""
 

@@ -1,18 +1,19 @@
 """The predictors and responses of a batch of stations, lined up by row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 
 ALL = slice(None)
 
 _CACHED_VALUES = 100_000
 
 
-@dataclass(frozen=True)
+@bundle
 class Design:
     """The shared columns, then each station's own. All values are finite and lie about zero."""
 

@@ -5,7 +5,6 @@ Arrays lead with the problem, which runs over stations and, within each, over fo
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.regression.design import Design
 
 BLOCKS = 5
@@ -36,7 +36,7 @@ class Path(NamedTuple):
     """For some problems and a candidate of each, the coefficients of the scores; NaN for one not in use."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Folds:
     """Contiguous blocks of rows, and the blocks that each fold trains on."""
 

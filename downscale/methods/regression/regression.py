@@ -1,10 +1,10 @@
 """What tells one regression from another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.field import Field
 from downscale.methods.contract import Settings
 from downscale.methods.regression.problems import Path, Problems
@@ -29,7 +29,7 @@ def always(settings: Settings) -> bool:
     return True
 
 
-@dataclass(frozen=True)
+@bundle
 class Regression:
     """A method, as the engine sees it. Its functions are defined at module level, so that it pickles."""
 

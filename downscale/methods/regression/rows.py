@@ -1,5 +1,7 @@
 """The training rows, and the blocks of them that each station holds out in turn."""
 
+from functools import cached_property
+
 import numpy as np
 
 from downscale.data.arrays import Array, picked, transposed
@@ -20,12 +22,16 @@ class Rows:
         self.place = np.argsort(self.order)
         """Each record's row."""
         self.time = inputs.time[self.order]
-        self.response = transposed(picked(inputs.observed, self.time))
-        """(stations, rows)."""
+        self._observed = inputs.observed
         self.donor = np.zeros(len(self.time), bool)
         self.donor[named.donor_rows(len(self.time), inputs.stations)] = True
         self._step_edges = np.flatnonzero(np.diff(self.time, prepend=np.nan, append=np.nan))
         self._usual: dict[tuple[int, bool], list[Layout]] = {}
+
+    @cached_property
+    def response(self) -> Array:
+        """(stations, rows)."""
+        return transposed(picked(self._observed, self.time))
 
     def layouts(self, stations: Array, valid: Array, least: int, leave_one_out: bool) -> list[Layout]:
         """The blocks of those `stations`, by their place among them, that can be fitted.

@@ -3,11 +3,10 @@
 A method that doesn't mind how its predictors are turned gives the same fit on those, and sooner.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.methods.contract import Settings
 from downscale.methods.regression.cells import Nearby, Shared
 from downscale.methods.regression.regression import Regression
@@ -18,7 +17,7 @@ _LEAST_SAVING = 3
 """The span is found on one core, so it must save several times its own work."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Span:
     cells: Shared
     columns: Shared

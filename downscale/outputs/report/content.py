@@ -1,16 +1,17 @@
 """What a report is made from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.forecasts import Forecast, Replay
 from downscale.data.grid import Cells
 from downscale.methods.pca import Pca
 from downscale.verification.scores import Scores
 
 
-@dataclass(frozen=True)
+@bundle
 class ReportContent:
     """The results of `run` or `evaluate`. Stations are those of the replay, in its order."""
 

@@ -1,12 +1,12 @@
 """Where a variable's cells are: by latitude and longitude variables, or by a CF grid mapping."""
 
 import re
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.grid import Cells
 from downscale.data.limits import MAX_CELLS
 from downscale.errors import InputError
@@ -14,7 +14,7 @@ from downscale.readers.grids.dataset import Dataset, Variable, arrange
 from downscale.readers.grids.packing import read_numbers
 
 
-@dataclass(frozen=True)
+@bundle
 class _Clues:
     """Patterns by which a coordinate is known."""
 

@@ -1,13 +1,14 @@
 """The CF conventions, which every model family follows except where its adapter says otherwise."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.grid import Cells
 from downscale.readers.grids.calendars import NO_TIME, is_time, read_durations, read_times, tidy, unit_seconds
 from downscale.readers.grids.cells import CellFinder
@@ -19,7 +20,7 @@ _TIME = re.compile(r"(?:valid_)?time(?:_counter)?|t|date(?:time)?")
 _NO_UNITS = ("", "1", "-", "?", "none", "unknown", "n/a", "na", "unitless")
 
 
-@dataclass(frozen=True)
+@bundle
 class Stamps:
     """What a file says of a variable's records, in the order stored."""
 
@@ -38,7 +39,7 @@ class Stamps:
     """Whether the stamps look like interval ends, whatever the header says."""
 
 
-@dataclass(frozen=True)
+@bundle
 class _Clock:
     """The variables that give the time of another's records."""
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from downscale.data.bundle import bundle
 from downscale.data.species import pollutant
 from downscale.data.units import parse_units
 from downscale.errors import InputError, listing, suggest
@@ -39,7 +40,7 @@ class Entry:
         return "a column total or a deposit" if _PER_AREA.search(self.units or "") else None
 
 
-@dataclass(frozen=True)
+@bundle
 class Contents:
     source: Source
     family: str

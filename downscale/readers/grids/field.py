@@ -1,17 +1,17 @@
 """A variable's records in many files, as one lazy matrix."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.readers.grids.dataset import Source
 from downscale.readers.grids.storage import Storage
 from downscale.readers.netcdf import LOCK
 
 
-@dataclass(frozen=True)
+@bundle
 class Share:
     """One file's variable, and the factor that brings it to the field's units."""
 

@@ -3,13 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from downscale.data.arrays import DAY
+from downscale.data.bundle import bundle
 from downscale.data.grid import Cells, Grid
 from downscale.data.units import UNITS, conversion_factor, needs_temperature, parse_units
 from downscale.errors import InputError, OptionError, listing
@@ -35,7 +36,7 @@ _REGULAR_FILES = 4
 """So many files of one length set the length of the next. A day's four runs may differ among themselves."""
 
 
-@dataclass(frozen=True)
+@bundle
 class GridFiles:
     """The headers of some model files."""
 

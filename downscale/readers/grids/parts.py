@@ -1,12 +1,13 @@
 """One file's share of a variable: where its records are in space, in time and on disk."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
 from downscale.data.arrays import DAY, Array
+from downscale.data.bundle import bundle
 from downscale.data.grid import Cells
 from downscale.data.limits import MAX_RECORDS
 from downscale.data.units import parse_units
@@ -33,7 +34,7 @@ _SENTINELS = (-98.9, 9e14)
 """No concentration lies outside these, so -999 and 1e15 are missing even where nothing says so."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Part:
     source: Source
     storage: Storage

@@ -1,12 +1,12 @@
 """Reading the surface records of one variable in one file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.field import CHUNK_VALUES
 from downscale.readers.grids.dataset import Variable
 from downscale.readers.grids.packing import Packing
@@ -21,7 +21,7 @@ _CHEAP_GAP = 20_000
 """Reading so many unwanted values costs about as much as another call to the library."""
 
 
-@dataclass(frozen=True)
+@bundle
 class _Window:
     """The box round some cells, and their places in it (None: all of it, in order)."""
 
@@ -30,7 +30,7 @@ class _Window:
     picks: Array | None
 
 
-@dataclass(frozen=True)
+@bundle
 class Storage:
     """How a variable is laid out. Records are numbered along `times`, and cells along `cells`, in C order."""
 

@@ -1,11 +1,11 @@
 """From the files' own stamps to one time axis: the step, interval starts, runs and repeated records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.bundle import bundle
 from downscale.data.limits import MAX_SPAN_YEARS
 from downscale.errors import InputError
 from downscale.readers.grids.cf import Stamps
@@ -24,7 +24,7 @@ _RECORD = np.dtype(
 )
 
 
-@dataclass(frozen=True)
+@bundle
 class Timeline:
     records: Array
     """A table with a row for each record kept, in order: `part`, `record`, `blank`, `time` and `run`."""

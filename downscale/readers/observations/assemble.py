@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from downscale.data.arrays import DAY, Array
+from downscale.data.bundle import bundle
 from downscale.data.observations import Observations, Stations
 from downscale.data.species import pollutant
 from downscale.data.units import parse_units
@@ -170,7 +171,7 @@ class Assembly:
         return asked or next(iter(stated), None)
 
 
-@dataclass(frozen=True)
+@bundle
 class _Lattice:
     """Where each row goes in a (steps, stations) array."""
 

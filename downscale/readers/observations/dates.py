@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.readers.observations.numbers import leading_minus
 
 NO_OFFSET = -(2**31)
@@ -57,7 +57,7 @@ class _Written(NamedTuple):
     """For a date that ends in its year, the mark between its parts. `day` is then merely the first part."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Moments:
     """What a list of texts say, each (texts,)."""
 

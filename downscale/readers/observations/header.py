@@ -2,8 +2,8 @@
 
 import csv
 import re
-from dataclasses import dataclass
 
+from downscale.data.bundle import bundle
 from downscale.data.species import pollutant
 from downscale.data.units import parse_units
 from downscale.readers.observations.dates import is_date
@@ -16,7 +16,7 @@ _SAMPLE_ROWS = 50
 _KNOWN_NAMES = [pattern for patterns in ROLES.values() for pattern in patterns]
 
 
-@dataclass(frozen=True)
+@bundle
 class Head:
     """The top of a text table."""
 

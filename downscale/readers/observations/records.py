@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.data.limits import MAX_ROWS
 from downscale.errors import InputError
 from downscale.readers.observations.channels import Channel, find_channels
@@ -34,7 +35,7 @@ REASONS = (
 """Why a row is left out. A row holds its reason's position here, so 0 means that it is kept."""
 
 
-@dataclass(frozen=True)
+@bundle
 class Rows:
     """Measurements, each (rows,)."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
 from itertools import repeat
@@ -10,6 +10,7 @@ from itertools import repeat
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.errors import InputError
 from downscale.readers.observations.channels import above_header
 from downscale.readers.observations.columns import Columns
@@ -34,7 +35,7 @@ _DAY_WORDS = re.compile(r"day|daily|1 ?d(?:ay)?|24\W?h.*")
 _HOUR_WORDS = re.compile(r"|hour|hourly|1\W?h(?:r|our)?|\d\d?\W?min.*")
 
 
-@dataclass(frozen=True)
+@bundle
 class Stamps:
     """The distinct times of some rows, each (stamps,)."""
 

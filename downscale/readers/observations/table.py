@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from downscale.data.arrays import Array
+from downscale.data.bundle import bundle
 from downscale.errors import InputError
 from downscale.readers.observations.codes import runs
 
 
-@dataclass(frozen=True)
+@bundle
 class Labels:
     """A column of text. Each distinct text is held, and so interpreted, just once."""
 
@@ -36,7 +37,7 @@ class Labels:
         return np.array([bool(test(text)) for text in self.texts], bool)[self.codes]
 
 
-@dataclass(frozen=True)
+@bundle
 class Batch:
     """Some rows of a table. Columns are keyed by their position in the header."""
 
