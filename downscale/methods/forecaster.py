@@ -131,17 +131,26 @@ class Trainer:
                 bounds.BROKEN,
             )
 
-    def linear(self) -> Fit:
-        """Simple regression on each station's cell: the first fallback."""
-        if self._linear is None:
+    def _fallback(self, *, validated: bool = False) -> Fit:
+        """Simple regression on each station's cell. Its out-of-fold forecasts are seldom needed."""
+        samples = self.samples if validated else self.samples.take(slice(0))
+        if self._linear is None or len(self._linear.held_out) < len(samples):
             tuning = Tuning(workers=self.tuning.workers.local)
-            self._linear = load("linear").fit(_cell_only(self.inputs), self.samples, {}, tuning)
+            self._linear = load("linear").fit(_cell_only(self.inputs), samples, {}, tuning)
         return self._linear
+
+    def _stands_in(self, values: Array) -> bool:
+        """Whether the fallback can fill any gap among out-of-fold `values`."""
+        assert self.inputs.local is not None
+        fitted = np.isfinite(self._fallback().estimates).any(axis=1)
+        stations = np.flatnonzero(fitted & ~np.isfinite(values).all(axis=0))
+        local = self.inputs.local[np.ix_(self.samples.row, stations)]
+        return bool((np.isfinite(local) & ~np.isfinite(values[:, stations])).any())
 
     def _prepare(self, fallback: bool, correct: bool) -> None:
         """Work out what doesn't depend on the method."""
         if fallback:
-            self.linear()
+            self._fallback()
         self._limits()
         usual_variability(self.inputs)
         prepare_daily(self.inputs, self.rules, correct, self.fixed_offset)
@@ -152,13 +161,18 @@ class Trainer:
         simple = choice.name == "linear" and not (choice.settings or inputs.covariate_names or inputs.lags)
         simple &= falls_back and not self.tuning.leave_one_out
         prepared = workers.meanwhile(partial(self._prepare, falls_back and not simple, not method.baseline))
-        fit = self.linear() if simple else method.fit(inputs, samples, choice.settings, self.tuning)
+        fit = (
+            self._fallback(validated=True)
+            if simple
+            else method.fit(inputs, samples, choice.settings, self.tuning)
+        )
         prepared()
-        linear, limits = self.linear() if falls_back else None, self._limits()
+        linear, limits = self._fallback() if falls_back else None, self._limits()
 
         held_out = fit.held_out.copy() if simple else fit.held_out  # the fallback's serve other methods too
         unflagged = Prediction(held_out, np.zeros(held_out.shape, np.uint16))
-        values, flags = _fall_back(unflagged, linear.held_out if linear else None, inputs, samples, limits)
+        stand_in = self._fallback(validated=True).held_out if linear and self._stands_in(held_out) else None
+        values, flags = _fall_back(unflagged, stand_in, inputs, samples, limits)
         if not method.baseline:
             np.minimum(values, bounds.usual_ceiling(limits), out=values)
             fit = _with_fallbacks(fit, linear, inputs, limits)
@@ -180,6 +194,8 @@ class Trainer:
 
 
 def _cell_only(inputs: Inputs) -> Inputs:
+    if not (inputs.covariate_names or inputs.lags):
+        return inputs  # the very same, so that work on them is shared
     return replace(inputs, covariates=None, covariate_names=(), lags=())
 
 

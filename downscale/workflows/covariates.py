@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.arrays import DAY, HOUR, TASK_VALUES, Array, row_slices
 from downscale.data.clock import floor_time
 from downscale.data.field import ArrayField, Field, by_chunks
 from downscale.data.grid import Grid
@@ -26,8 +26,15 @@ def components(source: CovariateSource, values: Array) -> dict[str, Array]:
 def read_columns(field: Field, columns: Array, workers: Workers = SERIAL) -> Array:
     """(records, columns) float64: the series of a few cells."""
     found = np.empty((field.shape[0], len(columns)))
-    for rows, values in by_chunks(partial(field.read, columns=columns), field, workers):
-        found[rows] = values
+    if isinstance(field, ArrayField):
+
+        def fill(rows: slice) -> None:
+            found[rows] = field.values[rows].take(columns, axis=1)
+
+        list(workers.local.map(fill, row_slices(*found.shape, values=TASK_VALUES)))
+    else:
+        for rows, values in by_chunks(partial(field.read, columns=columns), field, workers):
+            found[rows] = values
     return found
 
 

@@ -33,6 +33,8 @@ class Batch:
     edges: Array
     """Where the blocks of rows that are held out together begin and end."""
     leave_one_out: bool
+    validated: bool
+    """Whether forecasts of the held-out rows are wanted."""
     decomposable: bool
     fold_grams: Array | None
     workers: Workers

@@ -40,7 +40,7 @@ def method(regression: Regression, parsers: dict[str, Callable[[str], Any]]) -> 
 
 def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) -> Fit:
     settings = {"standardize": bool(named.names(inputs)), **settings}
-    training = _Training(regression, inputs, settings, tuning)
+    training = _Training(regression, inputs, settings, tuning, validated=len(samples) > 0)
     rows = training.rows
     results = _Results(inputs, rows.place[samples.row], named.unknown_lags(inputs, samples))
     for stations, cells in cell_groups(regression, inputs, rows.order, settings, tuning):
@@ -63,9 +63,11 @@ def fit(regression: Regression, inputs: Inputs, samples: Samples, settings: Sett
 class _Training:
     """One regression's work on the training rows."""
 
-    def __init__(self, regression: Regression, inputs: Inputs, settings: Settings, tuning: Tuning) -> None:
+    def __init__(
+        self, regression: Regression, inputs: Inputs, settings: Settings, tuning: Tuning, *, validated: bool
+    ) -> None:
         self.regression, self.inputs, self.settings, self.tuning = regression, inputs, settings, tuning
-        self.rows = training_rows(inputs)
+        self.rows, self.validated = training_rows(inputs), validated
         self.named = named.read(inputs, self.rows.order)
 
     def batches(
@@ -101,6 +103,7 @@ class _Training:
                         picked(self.rows.response, stations[part]),
                         edges,
                         self.tuning.leave_one_out,
+                        self.validated,
                         exact,
                         grams,
                         self.tuning.workers.local,

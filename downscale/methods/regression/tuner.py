@@ -64,9 +64,11 @@ def tune(batch: Batch) -> Tuned:
     validate = _by_steps if batch.leave_one_out else _by_blocks
     candidates, errors, forecast = validate(batch, predictors, present)
     choices = choose(errors)
-    held_out = np.hstack([forecast(block, choices[:, block]) for block in range(errors.shape[1])])
-    held_out += predictors.level[:, None]
-    held_out[~predictors.valid] = np.nan
+    held_out = np.empty((len(present), 0))
+    if batch.validated:
+        held_out = np.hstack([forecast(block, choices[:, block]) for block in range(errors.shape[1])])
+        held_out += predictors.level[:, None]
+        held_out[~predictors.valid] = np.nan
 
     best, path = choices[:, -1], candidates.path
     folds = candidates.slopes.shape[1]
