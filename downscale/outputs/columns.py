@@ -66,7 +66,8 @@ def constant(word: str, rows: int) -> pa.Array:
 
 def as_numpy(column: pa.Array, dtype: type) -> Array:
     """The numbers in a column as that type, with NaN for null. `to_numpy` would import pandas."""
-    column = column.cast(pa.from_numpy_dtype(dtype))
+    if column.type != (wanted := pa.from_numpy_dtype(dtype)):
+        column = column.cast(wanted)
     if column.null_count:
         column = column.fill_null(_from_buffer(column.type, np.array([np.nan], dtype), None)[0])
     return np.frombuffer(column.buffers()[1], dtype, column.offset + len(column))[column.offset :]

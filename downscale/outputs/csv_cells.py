@@ -5,7 +5,6 @@ views can be looked up and interleaved as NumPy arrays, and one cast then joins 
 less than half the time of formatting and joining strings.
 """
 
-import struct
 from functools import cache
 from typing import NamedTuple
 
@@ -95,10 +94,17 @@ def _halves(ending: str) -> tuple[Array, Array]:
     Heads hold the first four digits, for each of four decades: first as five characters that a tail follows,
     then as whole cells, for a tail of 000. Tails hold the last three digits, five characters in.
     """
-    four_digits, powers = np.arange(10_000), np.array([[1000], [100], [10], [1]])
-    longer = numbers(((four_digits + 0.5) / powers).astype(np.float32).ravel()).cast(pa.string())
-    open_heads = text_cells([pc.utf8_slice_codeunits(longer, 0, 5)], Place(0, ""))
-    whole_heads = text_cells([numbers((four_digits / powers).ravel())], Place(0, ending))
-    tails = [f"{tail:03}".rstrip("0").encode() + ending.encode() for tail in range(1, 1000)]
-    packed = bytes(16) + b"".join(struct.pack("=i5x7s", len(tail), tail) for tail in tails)
-    return np.concatenate([open_heads.views, whole_heads.views]), np.frombuffer(packed, _VIEW)
+    digits = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")).astype(np.uint8)
+    heads = np.vstack([np.insert(digits, point, ord("."), axis=1) for point in (1, 2, 3, 4)]).view("S5")
+    whole = np.strings.rstrip(np.strings.rstrip(heads, b"0"), b".") + ending.encode()
+    tails = np.strings.rstrip(digits[:1000, 1:].copy().view("S3"), b"0") + ending.encode()
+    tails[0] = b""
+    return _inline(np.append(heads, whole), 0), _inline(tails.ravel(), 5)
+
+
+def _inline(words: Array, start: int) -> Array:
+    """Views of short `words`, whose text begins at `start`."""
+    parts = [("length", "i4"), ("gap", f"V{start}"), ("text", f"S{_INLINE_BYTES - start}")]
+    views = np.zeros(len(words), parts)
+    views["length"], views["text"] = np.strings.str_len(words), words
+    return views.view(_VIEW)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from downscale.outputs.columns import Tabular, as_numpy, parts, texts
 from downscale.outputs.csv_cells import Cells, Place, joined, rounded_cells, text_cells
@@ -19,7 +20,7 @@ from downscale.parallel import ahead
 ROUNDED = {b"downscale.precision": b"7 digits"}
 """The metadata of a table whose numbers deserve 7 significant digits."""
 
-_PIECE_ROWS = 32_768
+_PIECE_ROWS = 65_536
 _MOST_THREADS = 4
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 # Where a spreadsheet may start a cell (some split at semicolons and tabs), and would then see a formula.
@@ -93,8 +94,8 @@ def _words(values: pa.Array) -> pa.Array:
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return values
     if pa.types.is_timestamp(values.type):
-        stamps = np.array(values.cast(pa.int64()).to_pylist(), f"datetime64[{values.type.unit}]")
-        return texts(np.where(np.isnat(stamps), "", np.datetime_as_string(stamps, "s", "UTC")).tolist())
+        stamps = values.cast(pa.timestamp("s"), safe=False).cast(pa.string())  # 2024-07-01 13:00:00
+        return pc.binary_replace_slice(pc.binary_replace_slice(stamps, 10, 11, "T"), 19, 19, "Z")
     return texts(_as_cell(word or "") for word in values.cast(pa.string()).to_pylist())
 
 

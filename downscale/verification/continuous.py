@@ -1,7 +1,7 @@
 """Scores of values against observations, from sums that are gathered a few rows at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from downscale.parallel import Workers
 
 Sums = dict[str, Array]
 
-_PIECE_VALUES = 60_000
+_PIECE_VALUES = 120_000
 
 
 @bundle
@@ -60,70 +60,88 @@ def tally(
     pieces = list(row_slices(samples, stations, values=_PIECE_VALUES))
     piece_sums = partial(_piece_sums, list(forecasts.values()), observed, scored, centres)
     for rows, found in zip(pieces, workers.local.map(piece_sums, pieces), strict=True):
-        for each, (sums, squares) in zip(tallies.values(), found, strict=True):
-            for name, (by_station, by_sample) in sums.items():
-                each.by_station[name] += by_station
-                each.by_sample[name][rows] = by_sample
+        for each, piece in zip(tallies.values(), found, strict=True):
+            for name, values in piece.by_station.items():
+                each.by_station[name] += values
+            for name, values in piece.by_sample.items():
+                each.by_sample[name][rows] = values
             for grouping, group in groupings.items():
-                sum_groups(squares, group[rows], each.squared_error[grouping])
+                sum_groups(piece.squares, group[rows], each.squared_error[grouping])
     return tallies
+
+
+class _Piece:
+    """Sums of (samples, stations) terms, which are zero in the rows that are not scored."""
+
+    squares: Array
+    """The squared errors themselves."""
+
+    def __init__(self, by_station: Sums, by_sample: Sums) -> None:
+        self.by_station, self.by_sample = by_station, by_sample
+
+    def add(self, name: str, term: Array) -> None:
+        """A term of the scores that hold for any grouping of the rows."""
+        term = term.astype(float, copy=False)
+        self.by_station[name] = np.ones(len(term)) @ term
+        self.by_sample[name] = term @ np.ones(term.shape[1])
 
 
 def _piece_sums(
     forecasts: list[Forecast], observed: Array, scored: Array, centres: Mapping[str, Array], rows: slice
-) -> list[tuple[dict[str, tuple[Array, Array]], Array]]:
-    """For each forecast, every term's sums by station and by sample, and its squared errors."""
+) -> list[_Piece]:
     mask = scored[rows]
-    down, across = (np.ones(size) for size in mask.shape)
-
-    def summed(terms: Iterable[tuple[str, Array]]) -> dict[str, tuple[Array, Array]]:
-        floats = ((name, term.astype(float, copy=False)) for name, term in terms)
-        return {name: (down @ term, term @ across) for name, term in floats}
-
     weight, truth = mask.astype(float), np.where(mask, observed[rows], 0).astype(float, copy=False)
     centred = {prefix: centre * weight for prefix, centre in centres.items()}
     deviations = {prefix: np.abs(truth - centre) for prefix, centre in centred.items()}
-    common = summed([("n", weight), ("observed", truth), ("observed2", truth * truth)])
-    common |= summed((f"{prefix}deviation", term) for prefix, term in deviations.items())
-    results = []
+    common = _Piece({f"{prefix}deviation": term.sum(axis=0) for prefix, term in deviations.items()}, {})
+    for name, term in ("n", weight), ("observed", truth), ("observed2", truth * truth):
+        common.add(name, term)
+    pieces = []
     for forecast in forecasts:
+        piece = _Piece(dict(common.by_station), dict(common.by_sample))
         value = np.where(mask, forecast.value[rows], 0).astype(float, copy=False)
-        sums = common | summed(_error_terms(value, truth))
-        sums |= summed(_interval_terms(forecast.lower[rows], forecast.upper[rows], observed[rows], mask))
-        sums |= summed(
-            (f"{prefix}potential", (np.abs(value - centred[prefix]) + deviation) ** 2)
-            for prefix, deviation in deviations.items()
-        )
-        results.append((sums, (value - truth) ** 2))
-    return results
+        _add_errors(piece, value, truth)
+        _add_intervals(piece, forecast.lower[rows], forecast.upper[rows], truth, mask)
+        for prefix, deviation in deviations.items():
+            reach = value - centred[prefix]
+            np.abs(reach, out=reach)
+            reach += deviation
+            piece.by_station[f"{prefix}potential"] = np.vecdot(reach.T, reach.T)
+        pieces.append(piece)
+    return pieces
 
 
-def _error_terms(value: Array, truth: Array) -> Iterator[tuple[str, Array]]:
-    """Both are zero in the rows that are not scored, and so is each term."""
+def _add_errors(piece: _Piece, value: Array, truth: Array) -> None:
     error = value - truth
-    yield "error", error
-    yield "error2", error * error
-    yield "absolute", np.abs(error)
-    yield "forecast2", value * value
-    yield "product", truth * value
+    size, piece.squares = np.abs(error), error * error
+    for name, term in ("error", error), ("absolute", size), ("error2", piece.squares):
+        piece.add(name, term)
+    piece.add("forecast2", value * value)
 
-    both = value + truth
-    positive = both > 0
-    fraction = 2 * error / np.where(positive, both, np.inf)
-    yield "fraction_n", positive
-    yield "fraction", fraction
-    yield "absolute_fraction", np.abs(fraction)
-    nonzero = (value != 0) | (truth != 0)
-    yield "factor_n", nonzero
-    yield "within_factor", nonzero & ((2 * value - truth) * (2 * truth - value) >= 0)
+    half = value + truth
+    half /= 2
+    positive, nonzero = half > 0, (value != 0) | (truth != 0)
+    scale = 1 / np.where(positive, half, np.inf)
+    smaller = np.minimum(np.abs(value), np.abs(truth))
+    piece.by_station |= {
+        "fraction_n": _count(positive),
+        "fraction": np.vecdot(error.T, scale.T),
+        "absolute_fraction": np.vecdot(size.T, scale.T),
+        "factor_n": _count(nonzero),
+        "within_factor": _count(nonzero & (size <= smaller)),
+    }
 
 
-def _interval_terms(lower: Array, upper: Array, observed: Array, mask: Array) -> Iterator[tuple[str, Array]]:
+def _add_intervals(piece: _Piece, lower: Array, upper: Array, truth: Array, mask: Array) -> None:
     width = upper - lower
     bounded = mask & np.isfinite(width)
-    yield "interval_n", bounded
-    yield "covered", bounded & (lower <= observed) & (observed <= upper)
-    yield "width", np.where(bounded, width, 0)
+    piece.add("interval_n", bounded)
+    piece.add("covered", bounded & (lower <= truth) & (truth <= upper))
+    piece.add("width", np.where(bounded, width, 0))
+
+
+def _count(mask: Array) -> Array:
+    return mask.sum(axis=0, dtype=np.int32)
 
 
 def with_pooled(by_station: Sums) -> Sums:
@@ -138,7 +156,8 @@ def main_scores(sums: Sums) -> Sums:
     """The scores that hold for any grouping of the rows."""
     n = sums["n"]
     mean_observed, mean_forecast, sd_observed, sd_forecast = _moments(sums)
-    covariance = ratio(sums["product"], n) - mean_observed * mean_forecast
+    product = (sums["observed2"] + sums["forecast2"] - sums["error2"]) / 2
+    covariance = ratio(product, n) - mean_observed * mean_forecast
     return {
         "n": n.astype(np.int64),
         "rmse": np.sqrt(ratio(sums["error2"], n)),
