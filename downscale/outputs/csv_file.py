@@ -20,7 +20,7 @@ from downscale.parallel import ahead
 ROUNDED = {b"downscale.precision": b"7 digits"}
 """The metadata of a table whose numbers deserve 7 significant digits."""
 
-_PIECE_ROWS = 65_536
+_PIECE_ROWS = 32_768
 _MOST_THREADS = 4
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 # Where a spreadsheet may start a cell (some split at semicolons and tabs), and would then see a formula.

@@ -1,6 +1,7 @@
 """`model.nc`: a fitted model as self-describing NetCDF. docs/model-file.md gives the layout."""
 
 import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from downscale.errors import InputError
 from downscale.methods.contract import State, Variable
 from downscale.methods.forecaster import Forecaster
 from downscale.methods.table import METHODS
-from downscale.outputs.netcdf import Dataset, add_variable, create_file, write_stations
+from downscale.outputs.netcdf import Dataset, add_variable, create_file, define_variable, write_stations
 from downscale.readers.netcdf import open_netcdf
 
 FORMAT_VERSION = 1
@@ -93,18 +94,19 @@ def write_model(model: Model, path: Path) -> None:
                     long_name=f"cell {axis}",
                     units=units,
                 )
-        for part, state in model.forecaster.parts.items():
-            _write_part(file, part, state)
+        parts = model.forecaster.parts.items()
+        for store in [store for part, state in parts for store in _define_part(file, part, state)]:
+            store()
 
 
-def _write_part(file: Dataset, part: str, state: State) -> None:
+def _define_part(file: Dataset, part: str, state: State) -> Iterator[Callable[[], None]]:
     prefix = "" if part == _MAIN_PART else f"{part}_"
     for key, (dims, values, description) in state.items():
         values = np.asarray(values)
         truth = values.dtype.kind == "b"
         named = [dim if dim in _SHARED_DIMS else prefix + dim for dim in dims]
         taken = prefix + key in file.variables or prefix + key in _SHARED_DIMS
-        add_variable(
+        yield define_variable(
             file,
             f"{part}_{key}" if taken else prefix + key,
             named,

@@ -1,7 +1,7 @@
 """CF NetCDF files: `forecast.nc`, `pca.nc`, and the parts that `model.nc` shares with them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,8 +50,15 @@ def create_file(path: Path, title: str, attributes: Attributes) -> Iterator[Data
 def add_variable(
     dataset: Dataset, name: str, dims: Sequence[str], values: Array, /, **attributes: Any
 ) -> None:
-    """Store `values` in their own type, making dimensions that are new. Attributes of None are left out.
+    define_variable(dataset, name, dims, values, **attributes)()
 
+
+def define_variable(
+    dataset: Dataset, name: str, dims: Sequence[str], values: Array, /, **attributes: Any
+) -> Callable[[], None]:
+    """Return what stores `values` in their own type. Many variables are quickest defined first.
+
+    Dimensions that are new are made, and attributes of None are left out.
     NaN marks what is missing, unless `_FillValue` says otherwise (None: nothing is missing).
     """
     for dim, size in zip(dims, values.shape, strict=True):
@@ -66,8 +73,12 @@ def add_variable(
         chunks = [max(1, size) for size in (records, *values.shape[1:])]
     variable = dataset.createVariable(name, kind, tuple(dims), fill_value=fill, chunksizes=chunks)
     _describe(variable, attributes)
-    if values.size:
-        variable[...] = values.astype(object) if kind is str else values
+
+    def store() -> None:
+        if values.size:
+            variable[...] = values.astype(object) if kind is str else values
+
+    return store
 
 
 def write_stations(dataset: Dataset, stations: Stations) -> None:

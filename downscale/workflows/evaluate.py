@@ -1,7 +1,6 @@
 """`evaluate`: replay the past, and score the chosen methods beside the baselines."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
@@ -45,8 +44,6 @@ def evaluate(options: Options, workers: Workers) -> Outcome:
             "after the split: give files that overlap, or another --split."
         )
 
-    if options.out:  # beside the writing of the predictions, which takes longer
-        replayed = replace(replayed, score=workers.meanwhile(replayed.score))
     result = replayed.replay
     tables: dict[str, Callable[[], Tabular]] = {
         "scores": partial(_score_table, replayed, "by_station"),

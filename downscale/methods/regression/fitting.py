@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any
 
@@ -155,8 +155,12 @@ class _Results:
         self.weight = np.zeros((stations, sets, 0))
         self.neighbour = np.zeros((stations, 0), np.int32)
         self.from_mean_cells = np.zeros(stations)
-        self.held_out = np.full((len(self.rows), stations), np.nan)
         self.settings = [""] * stations
+
+    @cached_property
+    def held_out(self) -> Array:
+        """(samples, stations). Made late, so that it can take the memory that a PCA has had."""
+        return np.full((len(self.rows), self.inputs.stations), np.nan)
 
     def expect(self, stations: Array, cells: Shared | Nearby | None) -> None:
         """Make room for the weights of these cells."""
