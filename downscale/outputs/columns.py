@@ -11,6 +11,9 @@ from downscale.data.arrays import Array
 Tabular: TypeAlias = pa.Table | Iterator[pa.Table]
 """A table, or its parts in turn where the whole would take much memory."""
 
+ROUNDED = {b"downscale.precision": b"7 digits"}
+"""The metadata of a table whose numbers deserve 7 significant digits."""
+
 
 def numbers(values: Array) -> pa.Array:
     """A column of the array's own type, in which NaN is null."""

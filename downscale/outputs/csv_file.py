@@ -13,12 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downscale.outputs.columns import Tabular, as_numpy, parts, texts
+from downscale.outputs.columns import ROUNDED, Tabular, as_numpy, parts, texts
 from downscale.outputs.csv_cells import Cells, Place, joined, rounded_cells, text_cells
 from downscale.parallel import ahead
-
-ROUNDED = {b"downscale.precision": b"7 digits"}
-"""The metadata of a table whose numbers deserve 7 significant digits."""
 
 _PIECE_ROWS = 32_768
 _MOST_THREADS = 4

@@ -8,17 +8,7 @@ import pyarrow as pa
 from downscale.data.arrays import HOUR, Array, picked, transposed
 from downscale.data.flags import flag_text
 from downscale.data.forecasts import Forecast, Replay
-from downscale.outputs.columns import constant, dates, labels, numbers, repeated, texts, times
-from downscale.outputs.csv_file import ROUNDED, write_csv
-
-__all__ = [
-    "coefficients_table",
-    "column_table",
-    "forecast_table",
-    "pairs_table",
-    "predictions_table",
-    "write_csv",
-]
+from downscale.outputs.columns import ROUNDED, constant, dates, labels, numbers, repeated, texts, times
 
 Columns = dict[str, pa.Array]
 

@@ -52,7 +52,7 @@ def execute(
 
 
 def _write_table(make: Callable, path: Path) -> None:
-    from downscale.outputs.tables import write_csv
+    from downscale.outputs.csv_file import write_csv
 
     write_csv(make(), path)
 

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -91,6 +92,8 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     results = workers.map(partial(_replay_window, task), plan.windows, "Replaying", processes=True)
     by_step, by_day, done = Joined(len(plan.windows)), Joined(len(plan.windows)), []
     for window, piece in zip(plan.windows, results, strict=True):
+        if options.out and window is plan.windows[0]:
+            import_module("downscale.outputs.csv_file")  # slow to load, and the workers are busy meanwhile
         if piece:
             by_step.add(piece.forecasts)
             if request.rule:

@@ -21,7 +21,7 @@ def written(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "table.csv"
 
     def write(table):
-        tables.write_csv(table, path)
+        csv_file.write_csv(table, path)
         return path
 
     return write
@@ -188,7 +188,7 @@ def test_writing_does_not_import_pandas(tmp_path, pytestconfig):
     script = """
 import sys, pathlib, numpy as np
 from downscale.outputs.tables import *
-from downscale.outputs.columns import plain
+from downscale.outputs.csv_file import write_csv
 from tests.outputs.examples import *
 other = column_table({"a": np.array(["x"]), "b": np.array([True])})
 for table in *map(forecast_table, [make_forecast(), make_daily()]), predictions_table(make_replay()), other:

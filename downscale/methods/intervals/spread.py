@@ -61,7 +61,8 @@ class Spread:
     def interval(self, value: Array, scale: Array) -> tuple[Array, Array]:
         """The interval that holds `value`: equal tails, unless a biased forecast would lie outside them."""
         below = expit(np.interp(0, self.quantiles, LOGITS))
-        tail = np.clip(np.clip((1 - COVERAGE) / 2, below - COVERAGE, below), 0.01, 0.99 - COVERAGE)
+        tail = min(max((1 - COVERAGE) / 2, below - COVERAGE), below)
+        tail = min(max(tail, 0.01), 0.99 - COVERAGE)
         shares = np.array([tail, tail + COVERAGE])
         low, high = np.interp(np.log(shares / (1 - shares)), LOGITS, self.quantiles)
         return np.maximum(value + min(low, 0) * scale, 0), value + max(high, 0) * scale

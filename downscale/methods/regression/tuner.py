@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, accumulate
 from downscale.methods.regression import named
 from downscale.methods.regression.batch import Batch, Predictors, assemble
 from downscale.methods.regression.design import Design
@@ -96,11 +96,10 @@ def choose(errors: Array) -> Array:
 
     def of_others(values: Array) -> Array:
         # Sums from both ends, as taking a block off the total would leave its rounding error behind.
-        values = values.transpose(1, 0, 2)
-        sums = np.zeros((blocks + 1, stations, candidates))
-        np.cumsum(values, axis=0, out=sums[1:])
-        sums[:-2] += np.cumsum(values[:0:-1], axis=0)[::-1]
-        return sums.transpose(1, 0, 2)
+        sums = np.zeros((blocks + 1, 2, stations, candidates))
+        sums[1:, 0], sums[2:, 1] = values.transpose(1, 0, 2), values.transpose(1, 0, 2)[:0:-1]
+        accumulate(np.add, sums)
+        return (sums[:, 0] + sums[::-1, 1]).transpose(1, 0, 2)
 
     total = of_others(np.where(failed, 0, errors))
     if failed.any():
@@ -241,7 +240,6 @@ def _labels(path: Path, final: slice, best: Array) -> list[str]:
     columns = []
     for key, values in path.settings.items():
         chosen = pick(np.broadcast_to(values, path.coefficients.shape[:2])[final], best).tolist()
-        columns.append(
-            [f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for value in chosen]
-        )
+        words = {it: f"{key}={it:.6g}" if isinstance(it, float) else f"{key}={it}" for it in set(chosen)}
+        columns.append(map(words.__getitem__, chosen))
     return list(map(",".join, zip(*columns, strict=True))) if columns else [""] * len(best)

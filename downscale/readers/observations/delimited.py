@@ -55,7 +55,8 @@ def _utf8_chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
     size, settled = 0, False
     while chunk := stream.read(BLOCK_BYTES):
         if not (settled or (size and chunk.isascii())):  # ASCII leaves it open
-            encoding = detect(chunk.rstrip(bytes(range(128, 256))), name).encoding  # it may end mid-character
+            whole = chunk.rstrip(bytes(range(128, 256)))  # it may end mid-character
+            encoding = detect(whole[: 2**16] if chunk.isascii() else whole, name).encoding
             decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
             settled = encoding != "utf_8" or not chunk.isascii()
         size += len(chunk)
