@@ -19,6 +19,7 @@ _VIEW = np.dtype("V16")
 _INLINE_BYTES = 12
 _DIGITS = 7
 _WORTH_A_TABLE = 20_000
+_DECADES = np.array([0.001, 0.01, 0.1, 1, 10, 100, 1000])
 
 
 class Cells(NamedTuple):
@@ -51,18 +52,19 @@ def text_cells(columns: list[pa.Array], place: Place) -> Cells:
 
 
 def rounded_cells(values: Array, place: Place) -> Cells:
-    """Numbers to 7 significant digits. In a long column, 0 and 1 to 9999 are looked up in two halves."""
+    """Numbers to 7 significant digits. In a long column, 0 and 0.001 to 9999 are looked up in two halves."""
     if len(values) < _WORTH_A_TABLE:
         return text_cells([_rounded(values)], place)
-    decade = (values >= 10).view(np.int8) + (values >= 100).view(np.int8) + (values >= 1000).view(np.int8)
-    digits = np.rint(values.clip(0, 1e4) * np.array([1e6, 1e5, 1e4, 1e3]).take(decade))
-    others = np.flatnonzero(~((values >= 1) & (digits < 1e7) | (values == 0)))
+    decade = (values >= _DECADES[1:, None]).view(np.int8).sum(axis=0, dtype=np.int8)
+    digits = np.rint(values.clip(0, 1e4) * np.rint(1e6 / _DECADES).take(decade))
+    others = np.flatnonzero(~((values >= _DECADES[0]) & (digits < 1e7) | (values == 0)))
     digits[others] = 0
     tail = digits.astype(np.int32)
     head = tail // 1000
     tail -= 1000 * head
     heads, tails = _halves(place.ending)
-    views = heads.take(head + np.int32(10_000) * (decade + np.int8(4) * (tail == 0)))
+    views = heads.take(head + np.int32(10_000) * (2 * decade + (tail == 0)))
+    tail += np.int32(1000) * decade
     np.add(views.view(np.uint64), tails.take(tail).view(np.uint64), out=views.view(np.uint64))
     if not len(others):
         return Cells(views, pa.py_buffer(b""))
@@ -91,15 +93,21 @@ def _rounded(values: Array) -> pa.Array:
 def _halves(ending: str) -> tuple[Array, Array]:
     """Two tables of views whose sum, as integers, is the view of a number: `73.94` + `418,`.
 
-    Heads hold the first four digits, for each of four decades: first as five characters that a tail follows,
-    then as whole cells, for a tail of 000. Tails hold the last three digits, five characters in.
+    For each decade, heads hold the first four digits: as text that a tail follows, then as whole cells, for a
+    tail of 000. Its tails hold the last three digits, placed after such a head.
     """
     digits = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")).astype(np.uint8)
-    heads = np.vstack([np.insert(digits, point, ord("."), axis=1) for point in (1, 2, 3, 4)]).view("S5")
-    whole = np.strings.rstrip(np.strings.rstrip(heads, b"0"), b".") + ending.encode()
-    tails = np.strings.rstrip(digits[:1000, 1:].copy().view("S3"), b"0") + ending.encode()
-    tails[0] = b""
-    return _inline(np.append(heads, whole), 0), _inline(tails.ravel(), 5)
+    last_three = np.strings.rstrip(digits[:1000, 1:].copy().view("S3").ravel(), b"0") + ending.encode()
+    last_three[0] = b""
+    heads, tails = [], []
+    for power in np.log10(_DECADES).round().astype(int).tolist():
+        padded = np.pad(digits, [(0, 0), (max(-power, 0), 0)], constant_values=ord("0"))
+        characters = np.insert(padded, max(power, 0) + 1, ord("."), axis=1)
+        first = characters.view(f"S{characters.shape[1]}").ravel()
+        whole = np.strings.rstrip(np.strings.rstrip(first, b"0"), b".") + ending.encode()
+        heads += [_inline(first, 0), _inline(whole, 0)]
+        tails.append(_inline(last_three, first.itemsize))
+    return np.concatenate(heads), np.concatenate(tails)
 
 
 def _inline(words: Array, start: int) -> Array:

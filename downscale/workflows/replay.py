@@ -157,13 +157,12 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
         return None
 
     trainer = Trainer(period[0], task.tuning, [rule] if rule else (), request.fixed_offset, evidence=False)
-    forecasts, days, forecasters = [], [], []
-    for choice in task.choices:
-        forecaster = trainer.train(choice).forecaster
+    forecasters = [trainer.train(choice).forecaster for choice in task.choices]
+    forecasts, days = [], []
+    for forecaster in forecasters:
         forecast, daily = make_forecast(
             forecaster, inputs, samples, issues.issued, task.labels, task.tuning.workers
         )
-        forecasters.append(forecaster)
         forecasts.append(take_samples(forecast, within) if overhang else forecast)
         if daily:
             days.append(_days_within(daily, horizon) if overhang and horizon else daily)

@@ -106,11 +106,13 @@ def test_forecasts_of_any_size_get_seven_digits(written, rows):
     values = 10 ** random.uniform(-9, 6, rows) * random.choice([1, 1, 1, -1], rows)
     values[:300] = [round(value, index % 7) for index, value in enumerate(10 ** random.uniform(0, 4, 300))]
     edges = [0, 1, 10, 1000, 9999, 1e4, 9.9999996, 9999.9996, 0.99999996, 100.0001, 1200.5, np.nan]
+    edges += [0.001, 0.0012, 0.01234567, 0.099999996, 0.5, 0.7000001]
     values[: len(edges)] = edges
     table = tables.column_table({"first": values, "last": values}).replace_schema_metadata(csv_file.ROUNDED)
     first, last = zip(*(line.split(",") for line in lines(written(table))[1:]), strict=True)
     assert first == last
-    assert ",".join(first[: len(edges)]) == "0,1,10,1000,9999,10000,10,10000,1,100.0001,1200.5,"
+    assert ",".join(first[:12]) == "0,1,10,1000,9999,10000,10,10000,1,100.0001,1200.5,"
+    assert ",".join(first[12 : len(edges)]) == "0.001,0.0012,0.01234567,0.1,0.5,0.7000001"
     shown, wanted = (np.array(column[len(edges) :], float) for column in (first, values))
     last_digit = 10 ** (np.floor(np.log10(np.abs(wanted))) - 6)
     single_precision = np.where((wanted >= 1) & (wanted < 1e4), 1e-12, 1.3e-7) * np.abs(wanted)

@@ -60,7 +60,7 @@ class Spread:
 
     def interval(self, value: Array, scale: Array) -> tuple[Array, Array]:
         """The interval that holds `value`: equal tails, unless a biased forecast would lie outside them."""
-        below = expit(np.interp(0, self.quantiles, LOGITS))
+        below = float(expit(np.interp(0, self.quantiles, LOGITS)))
         tail = min(max((1 - COVERAGE) / 2, below - COVERAGE), below)
         tail = min(max(tail, 0.01), 0.99 - COVERAGE)
         shares = np.array([tail, tail + COVERAGE])
