@@ -156,20 +156,34 @@ class Trainer:
         prepare_daily(self.inputs, self.rules, correct, self.fixed_offset)
 
     def train(self, choice: Choice) -> Training:
-        inputs, samples, method = self.inputs, self.samples, choice.method
-        workers, falls_back = self.tuning.workers, inputs.local is not None and not method.baseline
+        return self._surrounded(choice, self._fitted(choice))
+
+    def forecasters(self, choices: Sequence[Choice]) -> list[Forecaster]:
+        """Train several methods. Each step runs quicker right after itself, so all take it in turn."""
+        fits = [self._fitted(choice) for choice in choices]
+        return [self._surrounded(choice, fits.pop(0)).forecaster for choice in choices]
+
+    def _falls_back(self, choice: Choice) -> bool:
+        return self.inputs.local is not None and not choice.method.baseline
+
+    def _fitted(self, choice: Choice) -> Fit:
+        inputs, method, falls_back = self.inputs, choice.method, self._falls_back(choice)
         simple = choice.name == "linear" and not (choice.settings or inputs.covariate_names or inputs.lags)
         simple &= falls_back and not self.tuning.leave_one_out
-        prepared = workers.meanwhile(partial(self._prepare, falls_back and not simple, not method.baseline))
-        fit = (
-            self._fallback(validated=True)
-            if simple
-            else method.fit(inputs, samples, choice.settings, self.tuning)
-        )
+        prepare = partial(self._prepare, falls_back and not simple, not method.baseline)
+        prepared = self.tuning.workers.meanwhile(prepare)
+        if simple:
+            fit = self._fallback(validated=True)
+            fit = replace(fit, held_out=fit.held_out.copy())  # the fallback's serve other methods too
+        else:
+            fit = method.fit(inputs, self.samples, choice.settings, self.tuning)
         prepared()
-        linear, limits = self._fallback() if falls_back else None, self._limits()
+        return fit
 
-        held_out = fit.held_out.copy() if simple else fit.held_out  # the fallback's serve other methods too
+    def _surrounded(self, choice: Choice, fit: Fit) -> Training:
+        inputs, samples, method, workers = self.inputs, self.samples, choice.method, self.tuning.workers
+        linear, limits = self._fallback() if self._falls_back(choice) else None, self._limits()
+        held_out = fit.held_out
         unflagged = Prediction(held_out, np.zeros(held_out.shape, np.uint16))
         stand_in = self._fallback(validated=True).held_out if linear and self._stands_in(held_out) else None
         values, flags = _fall_back(unflagged, stand_in, inputs, samples, limits)

@@ -157,7 +157,7 @@ def _replay_window(task: _Task, window: Window) -> _Piece | None:
         return None
 
     trainer = Trainer(period[0], task.tuning, [rule] if rule else (), request.fixed_offset, evidence=False)
-    forecasters = [trainer.train(choice).forecaster for choice in task.choices]
+    forecasters = trainer.forecasters(task.choices)
     forecasts, days = [], []
     for forecaster in forecasters:
         forecast, daily = make_forecast(
