@@ -53,11 +53,16 @@ class ClusterWorkers(Workers):
     def local(self) -> Workers:
         return self._local
 
+    @property
+    def jobs(self) -> int:
+        with self._explained():
+            return self._threads()
+
     def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         import cloudpickle
 
+        ahead = 2 * self.jobs
         with self._explained():
-            ahead = 2 * self._threads()
             task = self._submit(pickle.loads, cloudpickle.dumps(partial(_run_task, function)))
         futures = (self._submit(operator.call, task, cloudpickle.dumps(item)) for item in items)
         yield from in_order(futures, ahead, lambda future: self._result(future).unpack())

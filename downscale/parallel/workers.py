@@ -42,6 +42,11 @@ class Workers:
         self.progress = progress
 
     @property
+    def jobs(self) -> int:
+        """How many tasks run at once."""
+        return 1
+
+    @property
     def local(self) -> "Workers":
         """Workers that share this process's memory, for tasks that cost less than sending their arrays."""
         return self
@@ -90,7 +95,11 @@ class ThreadWorkers(Workers):
 
     def __init__(self, jobs: int, progress: Progress | None) -> None:
         super().__init__(progress)
-        self.jobs = jobs
+        self._jobs = jobs
+
+    @property
+    def jobs(self) -> int:
+        return self._jobs
 
     @cached_property
     def _pool(self) -> "ThreadPoolExecutor":

@@ -13,9 +13,9 @@ from downscale.data.flags import flag_text
 from downscale.data.quality import cycle_shift
 from downscale.errors import OptionError, describe, listing
 from downscale.methods.contract import Tuning
-from downscale.methods.forecaster import Trainer, Training
 from downscale.methods.inputs import Inputs
 from downscale.methods.table import Choice, choose, load
+from downscale.methods.trainer import Trainer, Training
 from downscale.options import Options
 from downscale.options.declared import DAILY_RULES
 from downscale.outputs.model_file import Model, write_model

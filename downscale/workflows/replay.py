@@ -7,26 +7,26 @@ from importlib import import_module
 
 import numpy as np
 
-from downscale.data.arrays import DAY, HOUR, Array, transposed
+from downscale.data.arrays import Array, transposed
 from downscale.data.bundle import bundle
 from downscale.data.clock import span
-from downscale.data.forecasts import Forecast, Replay
-from downscale.methods.contract import Tuning
+from downscale.data.forecasts import Replay
 from downscale.methods.daily import observed_daily
-from downscale.methods.forecaster import Forecaster, Trainer
+from downscale.methods.forecaster import Forecaster
 from downscale.methods.inputs import Inputs
 from downscale.methods.table import Choice, choose
 from downscale.options import Options
 from downscale.parallel import Later, Workers
 from downscale.verification import Scores, score_replay
 from downscale.workflows.fit import tuning
-from downscale.workflows.forecasting import Labels, make_forecast, take_samples
+from downscale.workflows.forecasting import Labels
 from downscale.workflows.joining import Joined
 from downscale.workflows.pairing import Paired, add_counts
 from downscale.workflows.periods import Timeline
-from downscale.workflows.schedule import Window, schedule
+from downscale.workflows.schedule import schedule
 from downscale.workflows.settings import daily_request
 from downscale.workflows.sources import celsius
+from downscale.workflows.windows import Task, replay_windows
 
 log = logging.getLogger(__name__)
 
@@ -40,30 +40,6 @@ class Replayed:
     dropped: dict[str, Array]
     forecaster: Forecaster
     training: Inputs
-
-
-@bundle
-class _Task:
-    """What every window shares."""
-
-    timeline: Timeline
-    live: Timeline
-    """The same, with observations as forecasts saw them."""
-    choices: list[Choice]
-    labels: Labels
-    tuning: Tuning
-    horizon: np.timedelta64 | None
-    no_recent: bool
-
-
-@bundle
-class _Piece:
-    """One window's forecasts, a list entry a method."""
-
-    rows: Array
-    forecasts: list[Forecast]
-    daily: list[Forecast]
-    forecaster: Forecaster
 
 
 def baseline_names(options: Options) -> list[str]:
@@ -80,7 +56,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     observed, dropped = timeline.screened(paired.inputs.observed, causal=False)
     request = daily_request(options, paired, observed)
     labels = Labels(timeline.variable, timeline.units, paired.placement.stations, request)
-    task = _Task(
+    task = Task(
         timeline,
         timeline.for_forecasts(),
         choices,
@@ -89,7 +65,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
         plan.horizon,
         options.no_recent,
     )
-    results = workers.map(partial(_replay_window, task), plan.windows, "Replaying", processes=True)
+    results = replay_windows(task, plan.windows, workers)
     by_step, by_day, done = Joined(len(plan.windows)), Joined(len(plan.windows)), []
     for window, piece in zip(plan.windows, results, strict=True):
         if options.out and window is plan.windows[0]:
@@ -139,40 +115,3 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     assert training is not None
     score = Later(partial(score_replay, result, celsius=celsius(options), workers=workers))
     return Replayed(result, score, add_counts(paired.dropped, dropped), forecaster, training[0])
-
-
-def _replay_window(task: _Task, window: Window) -> _Piece | None:
-    request = task.labels.request
-    rule, horizon = request.rule, task.horizon
-    # A local day that begins within the horizon may end beyond it.
-    overhang = rule is not None and horizon is not None and task.timeline.inputs.step < DAY
-    issues = task.live.issues(window.issues, horizon + DAY if overhang and horizon else horizon)
-    period = task.timeline.training(window.since, window.until)
-    if period is None or not len(issues):
-        return None
-    inputs, samples = task.live.view(issues, window.until if task.no_recent else None)
-    time: Array = inputs.origin + inputs.time[samples.row] * inputs.step
-    within = np.flatnonzero(time - issues.issued < horizon) if overhang else np.arange(len(issues))
-    if not len(within):
-        return None
-
-    trainer = Trainer(period[0], task.tuning, [rule] if rule else (), request.fixed_offset, evidence=False)
-    forecasters = trainer.forecasters(task.choices)
-    forecasts, days = [], []
-    for forecaster in forecasters:
-        forecast, daily = make_forecast(
-            forecaster, inputs, samples, issues.issued, task.labels, task.tuning.workers
-        )
-        forecasts.append(take_samples(forecast, within) if overhang else forecast)
-        if daily:
-            days.append(_days_within(daily, horizon) if overhang and horizon else daily)
-    return _Piece(issues.samples.row[within], forecasts, days, forecasters[0])
-
-
-def _days_within(daily: Forecast, horizon: np.timedelta64) -> Forecast:
-    """Keep each station's days whose noon lies within the horizon."""
-    assert daily.day_offset is not None
-    noon = ((daily.time - daily.issued) / HOUR + 12)[:, None] - daily.day_offset
-    inside = noon < horizon / HOUR
-    kept = replace(daily, value=np.where(inside, daily.value, np.nan))
-    return take_samples(kept, np.flatnonzero(inside.any(axis=1)))

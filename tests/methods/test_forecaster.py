@@ -6,8 +6,8 @@ import pytest
 from downscale.data.field import ArrayField
 from downscale.data.grid import Cells
 from downscale.methods.contract import Tuning
-from downscale.methods.forecaster import Trainer
 from downscale.methods.table import choose
+from downscale.methods.trainer import Trainer
 from tests.methods.planted_weather import weather
 
 
