@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from downscale.verification import Scores, score_replay
 from downscale.workflows.fit import tuning
 from downscale.workflows.forecasting import Labels
 from downscale.workflows.joining import Joined
+from downscale.workflows.outcome import load_writer
 from downscale.workflows.pairing import Paired, add_counts
 from downscale.workflows.periods import Timeline
 from downscale.workflows.schedule import schedule
@@ -69,7 +69,7 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     by_step, by_day, done = Joined(len(plan.windows)), Joined(len(plan.windows)), []
     for window, piece in zip(plan.windows, results, strict=True):
         if options.out and window is plan.windows[0]:
-            import_module("downscale.outputs.csv_file")  # slow to load, and the workers are busy meanwhile
+            load_writer()  # the workers have started, and this process only waits for them
         if piece:
             by_step.add(piece.forecasts)
             if request.rule:
