@@ -35,9 +35,13 @@ def small(bench: Bench) -> Iterator[str]:
 def medium(bench: Bench) -> Iterator[str]:
     """`fit` at 8760 steps × 2500 cells × 500 stations. `auto` is set beside the PCR peer."""
     yield BESIDE_PEER
-    pcr = bench.peer("pcr", "medium")
-    yield row("`pcr`", fit(bench, "medium", "pcr"), Target(5, megabytes=pcr.megabytes), pcr)
-    yield row("`auto`", fit(bench, "medium", "auto"), Target(1), pcr)
+    peer, pcr, auto = bench.in_turn(
+        lambda once: once.peer("pcr", "medium"),
+        lambda once: fit(once, "medium", "pcr"),
+        lambda once: fit(once, "medium", "auto"),
+    )
+    yield row("`pcr`", pcr, Target(5, megabytes=peer.megabytes), peer)
+    yield row("`auto`", auto, Target(1), peer)
     for method, stations in {"pls": 4, "ridge": 2}.items():
         yield row(
             f"`{method}`", fit(bench, "medium", method), Target(10), bench.peer(method, "medium", stations)
@@ -64,8 +68,9 @@ def replay(bench: Bench) -> Iterator[str]:
     yield BESIDE_PEER
     methods = ["--method=linear", "--method=pcr", "--method=pfc:components=1,size=1"]
     windows = ["--window=20d", "--horizon=5d", "--step=1d", "--windows=60", "--no-report"]
-    ours = bench.downscale("evaluate", *inputs(bench, "small"), *methods, *windows, "--out", "{out}")
-    yield row("Replay", ours, Target(10), bench.peer("replay", "small"))
+    job = ["evaluate", *inputs(bench, "small"), *methods, *windows, "--out", "{out}"]
+    peer, ours = bench.in_turn(lambda once: once.peer("replay", "small"), lambda once: once.downscale(*job))
+    yield row("Replay", ours, Target(10), peer)
 
 
 def daily(bench: Bench) -> Iterator[str]:

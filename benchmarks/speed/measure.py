@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -86,6 +86,12 @@ def measure(command: list[str], limit: float) -> Timing:
         return Timing(seconds, cpu_seconds, peak, output.read(), failure if process.returncode else "")
 
 
+def _median(runs: Sequence[Timing]) -> Timing:
+    """The middle run, unless one failed."""
+    middle = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    return next((run for run in runs if run.failure), middle)
+
+
 @dataclass
 class Bench:
     """Runs jobs on the data sets under `root`. In a job's words, `{out}` is an empty folder."""
@@ -110,7 +116,14 @@ class Bench:
         while len(runs) < self.repeats and runs[0].seconds < REPEAT_BELOW_SECONDS and not runs[-1].failure:
             runs.append(self._once(words))
         self.failures += bool(runs[-1].failure)
-        return runs[-1] if runs[-1].failure else sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+        return _median(runs)
+
+    def in_turn(self, *jobs: Callable[["Bench"], Timing]) -> list[Timing]:
+        """Each job's median run, however long. They take turns, so that a drift of the machine meets all."""
+        once = replace(self, repeats=1, failures=0)
+        rounds = [[job(once) for job in jobs] for _ in range(self.repeats)]
+        self.failures += once.failures
+        return [_median(runs) for runs in zip(*rounds, strict=True)]
 
     def downscale(self, *words: object) -> Timing:
         return self.python(shutil.which("downscale", path=Path(sys.executable).parent), *words)
