@@ -51,15 +51,16 @@ class Piece:
 
 def replay_windows(task: Task, windows: list[Window], workers: Workers) -> Iterator[Piece | None]:
     """Each window's forecasts, in order; None where it has nothing to fit or to forecast."""
-    groups = list(_groups(windows, _most_together(task.timeline, windows[-1]), workers.jobs))
+    groups = list(_groups(windows, _most_together(task.timeline, windows), workers.jobs))
     return chain.from_iterable(workers.map(partial(_replay_group, task), groups, "Replaying", processes=True))
 
 
-def _most_together(timeline: Timeline, window: Window) -> int:
-    """How many windows like this one may be in a worker's memory at once."""
+def _most_together(timeline: Timeline, windows: list[Window]) -> int:
+    """How many of the windows may be in a worker's memory at once."""
     inputs = timeline.inputs
-    first, end = (0 if time is None else timeline.first_step(time) for time in (window.since, window.until))
-    records = int(np.count_nonzero((inputs.time >= first) & (inputs.time < end)))
+    time = np.sort(inputs.origin + inputs.time * inputs.step)
+    spans = [(time[0] if window.since is None else window.since, window.until) for window in windows]
+    records = int(np.diff(np.searchsorted(time, np.array(spans))).max())
     values = records * (inputs.stations + (inputs.field.shape[1] if inputs.field else 0))
     return min(_MOST_TOGETHER, _GROUP_VALUES // max(values, 1))
 
@@ -80,13 +81,14 @@ def _replay_group(task: Task, windows: list[Window]) -> list[Piece | None]:
     trainers = [
         Trainer(each.training, task.tuning, rules, request.fixed_offset, evidence=False) for each in usable
     ]
-    fits = [[trainer.fit(choice) for trainer in trainers] for choice in task.choices]
-    forecasters = [
-        [trainer.surround(choice, fit).forecaster for trainer, fit in zip(trainers, fits.pop(0), strict=True)]
-        for choice in task.choices
-    ]
+    forecasters = [_train(trainers, choice) for choice in task.choices]
     pieces = map(partial(_issue, task), usable, zip(*forecasters, strict=True))
     return [each and next(pieces) for each in settings]
+
+
+def _train(trainers: list[Trainer], choice: Choice) -> list[Forecaster]:
+    fits = [trainer.fit(choice) for trainer in trainers]
+    return [trainer.surround(choice, fit).forecaster for trainer, fit in zip(trainers, fits, strict=True)]
 
 
 class _Setting(NamedTuple):
@@ -101,10 +103,9 @@ class _Setting(NamedTuple):
 
 
 def _setting(task: Task, window: Window) -> _Setting | None:
-    horizon = task.horizon
-    overhang = (
-        task.labels.request.rule is not None and horizon is not None and task.timeline.inputs.step < DAY
-    )
+    rule, horizon = task.labels.request.rule, task.horizon
+    # A local day that begins within the horizon may end beyond it.
+    overhang = rule is not None and horizon is not None and task.timeline.inputs.step < DAY
     issues = task.live.issues(window.issues, horizon + DAY if overhang and horizon else horizon)
     period = task.timeline.training(window.since, window.until)
     if period is None or not len(issues):

@@ -46,6 +46,19 @@ def test_a_peer_on_few_stations_is_scaled_labelled_and_cached(tiny, monkeypatch)
     assert Bench(tiny.parent, cached_peers=True).peer("pls", "tiny", 1) == peer
 
 
+def test_jobs_in_turn_alternate_and_give_their_medians(tmp_path):
+    seconds = iter([30, 1, 10, 3, 20, 2])
+
+    def job(once):
+        assert once.repeats == 1
+        return Timing(next(seconds), 0, 0)
+
+    assert [timing.seconds for timing in Bench(tmp_path).in_turn(job, job)] == [20, 2]
+    bench = Bench(tmp_path, repeats=1)
+    assert bench.in_turn(lambda once: once.python("-c", "exit('no grid')"))[0].failure == "no grid"
+    assert bench.failures == 1
+
+
 def test_a_missed_target_and_a_failure_stand_out():
     text = row("job", Timing(2, 2, 90), Target(2, seconds=3, megabytes=50), Timing(3, 3, 9))
     assert text.endswith("| 2× **missed**, 3 s met, 50 MB **missed** |")

@@ -111,7 +111,7 @@ def test_a_replay_equals_a_live_forecast(method, runs):
     inputs.observed[100:1000, 0] = inputs.observed[400:, 1] = np.nan
     inputs = as_runs(inputs, 60, drift=0.1) if runs else inputs
     state = fit(method, until(inputs, 600)).state
-    samples = inputs.run_samples() if runs else inputs.series_samples(np.arange(5, 1100, 24), 60)
+    samples = inputs.run_samples() if runs else inputs.series_samples(np.arange(5, 1100, 12), 60)
     one = samples.issued == samples.issued[-61]
     replayed = method.predict(state, inputs, samples)
     live = method.predict(state, *last_month(inputs, samples.take(one)))

@@ -8,6 +8,8 @@ from downscale.data.arrays import DAY, HOUR
 from downscale.data.flags import Flag
 from downscale.methods.contract import Prediction
 from downscale.methods.intervals import exceedance_probability, fit_intervals, predict_intervals
+from downscale.methods.intervals.learning import Learner
+from downscale.methods.intervals.spread import Cases, Spread
 from tests.methods.planted_weather import last_month, series, unflagged, until, weather
 
 # Two months of training widen an interval by 3%, a caution that these unchanging errors don't need.
@@ -127,6 +129,24 @@ def test_tiny_and_constant_records_give_ordered_finite_ends(observed, model):
     lower, upper = predict_intervals(*case)
     assert 0 <= lower <= 5 <= upper < 100
     assert 0 <= exceedance_probability(*case, 6.0) <= 1
+
+
+def test_a_missing_forecast_counts_as_little_as_a_missing_observation():
+    inputs = weather(20)
+    samples = inputs.series_samples(np.arange(0, 480, 24), 24)
+    gaps = np.random.default_rng(0).random(inputs.local.shape) < 0.3
+    cases = Cases(np.ones((2, 1, 6)), np.zeros(480, int), (samples.row - samples.issued)[:, None])
+    learnt = [
+        Learner(observed, inputs.local + 3, cases, inputs.time / 24).learn(value)
+        for observed, value in [
+            (inputs.observed, np.where(gaps, np.nan, inputs.local)),
+            (np.where(gaps, np.nan, inputs.observed), inputs.local),
+        ]
+    ]
+    np.testing.assert_equal(*learnt)
+    # The noise has a mean size of 3.2, and of 4.1 beside a model that is 3 too high.
+    assert Spread.from_state(learnt[0]).scale(inputs.local, cases).mean() == pytest.approx(3.2, rel=0.1)
+    assert learnt[0]["stand_ins"].values[0] == pytest.approx(4.1 / 3.2, rel=0.1)
 
 
 def test_short_records_do_not_promise_too_much():

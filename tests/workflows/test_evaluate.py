@@ -3,6 +3,7 @@ import pytest
 
 import downscale
 from downscale import DownscaleError
+from downscale.workflows import windows
 from tests.world import day, make_world
 
 WORLD = make_world(15)
@@ -54,6 +55,18 @@ def test_a_window_is_a_fit_on_its_days_alone():
         WORLD.grid, WORLD.obs, method="linear", since=day(5), until=day(9), horizon="1d", no_report=True
     )
     np.testing.assert_allclose(replayed.forecast[replayed.method == "linear"], alone.forecast.forecast)
+
+
+@pytest.mark.parametrize("daily", [{}, {"daily": "mda8-us", "day_offset": -5}])
+def test_windows_come_out_the_same_together_and_apart(monkeypatch, caplog, daily):
+    obs = WORLD.obs[~WORLD.obs.time.between(day(2), day(5))]  # leaves two windows nothing to fit
+    options = {"method": ["pcr", "linear"], "window": "2d", "no_report": True, "jobs": 1, **daily}
+    together = downscale.evaluate(WORLD.grid, obs, **options)
+    assert "2 windows have nothing" in caplog.text
+    monkeypatch.setattr(windows, "_MOST_TOGETHER", 1)
+    apart = downscale.evaluate(WORLD.grid, obs, **options)
+    for name in together.tables:
+        assert getattr(together, name).equals(getattr(apart, name))
 
 
 def test_gains_are_measured_against_the_reference():
