@@ -14,21 +14,24 @@ _BLOCK_COLUMNS = 8
 def inverse_cholesky(gram: Array, any_units: bool = False) -> Array:
     """Lower triangular R with R `gram` R' = I, but a zero row for a column that earlier ones explain.
 
-    What they leave of it is set against the largest variance or, for columns in `any_units`, its own.
+    What they leave of it is a difference of terms, and is set against the size of those, as its rounding
+    error is. A term's size goes by the largest variance or, for columns in `any_units`, by its own.
     """
     variance = np.einsum("pii->ip", gram)
     floor = NEGLIGIBLE * (variance if any_units else variance.max(axis=0))
     floor = np.broadcast_to(floor, variance.shape)
     if len(floor) <= _BLOCK_COLUMNS:
         return _by_columns(gram, floor)
-    inverse, first = np.zeros(gram.shape), slice(_BLOCK_COLUMNS)
+    inverse, first, by_problem = np.zeros(gram.shape), slice(_BLOCK_COLUMNS), floor.T[..., None].copy()
     inverse[:, first, first] = _by_columns(gram[:, first, first], floor[first])
     for start in range(_BLOCK_COLUMNS, len(floor), _BLOCK_COLUMNS):
         block, earlier = slice(start, start + _BLOCK_COLUMNS), inverse[:, :start, :start]
         overlap = earlier @ gram[:, :start, block]
         left = gram[:, block, block] - overlap.mT @ overlap.copy()  # without the copy, a slower routine
-        inverse[:, block, block] = corner = _by_columns(left, floor[block])
-        np.matmul(-corner @ overlap.mT, earlier, out=inverse[:, block, :start])
+        slopes = overlap.mT @ earlier
+        inherited = (slopes**2 @ by_problem[:, :start])[..., 0].T
+        inverse[:, block, block] = corner = _by_columns(left, floor[block] + inherited)
+        np.matmul(-corner, slopes, out=inverse[:, block, :start])
     return inverse
 
 
@@ -40,7 +43,8 @@ def _by_columns(gram: Array, floor: Array) -> Array:
     for k in range(size):
         row = both[k, k : size + k + 1]
         row[-1] = 1
-        row /= np.sqrt(np.where(row[0] > floor[k], row[0], np.inf))
+        noise = np.einsum("jp,jp->p", row[size - k :] ** 2, floor[: k + 1])
+        row /= np.sqrt(np.where(row[0] > noise, row[0], np.inf))
         both[k + 1 :, k + 1 : size + k + 1] -= row[1 : size - k, None] * row[1:]
     return both[:, size:].transpose(2, 0, 1).copy()
 

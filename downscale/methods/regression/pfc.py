@@ -47,6 +47,8 @@ def solve(problems: Problems, settings: Settings) -> Path:
             path = regress_on(directions, among(directions), problems.c, nested, **labels)
             if eigen is not None:  # The residual covariance must be invertible.
                 path.coefficients[problems.count <= (eigen.values > 0).sum(axis=1) + rank] = np.nan
+            elif delta == "diagonal":  # The residual variances must be more than rounding noise.
+                path.coefficients[problems.count <= 1 + rank] = np.nan
             paths.append(path)
     return join(paths)
 

@@ -9,11 +9,14 @@ from downscale.methods.contract import Settings
 from downscale.methods.regression import keys
 from downscale.methods.regression.directions import component_counts, join, krylov, regress_on
 from downscale.methods.regression.fitting import method
-from downscale.methods.regression.problems import Operator, Path, Problems
+from downscale.methods.regression.problems import NEGLIGIBLE, Operator, Path, Problems
 from downscale.methods.regression.regression import Regression
 
 MOST_COMPONENTS = 8
 ETAS = (0.9, 0.7, 0.5, 0.2)
+
+_SPENT = NEGLIGIBLE**0.5
+"""Covariances with the residual below this share of those with the response are rounding noise."""
 
 
 def solve(problems: Problems, settings: Settings) -> Path:
@@ -28,12 +31,13 @@ def _grow(times: Operator, c: Array, steps: int, eta: float) -> Iterator[Path]:
     """The fits with 1, 2, ... components."""
     active = np.zeros(c.shape, bool)
     gradient = np.abs(c)
+    noise = _SPENT * gradient.max(axis=1, keepdims=True)
 
     def times_active(vectors: Array) -> Array:
         return times(vectors) * active[:, None]
 
     for count in range(1, steps + 1):
-        active |= gradient > eta * gradient.max(axis=1, keepdims=True)
+        active |= gradient > np.maximum(eta * gradient.max(axis=1, keepdims=True), noise)
         directions, products = krylov(times_active, c * active, count)
         path = regress_on(directions, products @ directions.mT, c, np.array([count]), eta=eta)
         yield path

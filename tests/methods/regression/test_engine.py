@@ -66,6 +66,22 @@ def test_nested_fits_pass_over_a_column_that_earlier_ones_explain(size):
             assert_allclose(fits[problem, count - 1], expected, atol=1e-10)
 
 
+def test_no_more_columns_are_used_than_the_rows_can_tell_apart():
+    x = np.random.default_rng(0).normal(size=(3000, 9, 30))
+    x -= x.mean(axis=1, keepdims=True)
+    _, used = nested_least_squares(x.mT @ x, x[:, 0], np.arange(1, 31), any_units=True)
+    assert set(used.sum(axis=1)) == {8}
+
+
+@pytest.mark.parametrize("label", ["pcr", "pls", "spls", "mlr", "pfc", "pfc:delta=diagonal", "continuum"])
+def test_rounding_decides_nothing_on_a_short_record(label):
+    x, y, _ = simulate(rows=40, cells=30, stations=150, noise=3)
+    random = np.random.default_rng(0)
+    y[random.random(y.shape) < 0.8] = np.nan
+    one, other = (fit(label, on_grid(each, y)) for each in (x, x * (1 + 4e-16 * random.normal(size=x.shape))))
+    assert_allclose(one.held_out, other.held_out, rtol=1e-4)
+
+
 def test_a_column_in_tiny_units_counts_only_where_units_may_differ():
     gram = np.diag([1.0, 1e-20])[None]
     assert_allclose(inverse_cholesky(gram)[0].diagonal(), [1, 0])
