@@ -5,6 +5,7 @@ import numpy as np
 from downscale.data.arrays import Array, accumulate
 from downscale.data.flags import Flag
 from downscale.methods.contract import Fit, Method, Prediction, Settings, State, Tuning, Variable
+from downscale.methods.fallbacks import bits
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
 from downscale.methods.past import model_history
 from downscale.methods.thinning import spread_out
@@ -51,7 +52,7 @@ def _recency_flags(inputs: Inputs, samples: Samples, latest: Array) -> Array:
     day = inputs.steps_per_day
     absent = latest < np.maximum(samples.issued - HISTORY_DAYS * day, 0)[:, None]
     stale = latest < (samples.issued - inputs.obs_delay - 1 - day)[:, None]
-    return absent * np.uint16(Flag.NO_RECENT) | (stale & ~absent) * np.uint16(Flag.STALE_OBS)
+    return bits(absent, Flag.NO_RECENT) | bits(stale & ~absent, Flag.STALE_OBS)
 
 
 def _predict_persistence(

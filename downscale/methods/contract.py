@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from downscale.data.arrays import Array
 from downscale.data.bundle import bundle
 from downscale.methods.inputs import Inputs, Samples
@@ -51,6 +53,11 @@ class Fit:
     """(stations, terms) the readable coefficients; NaN where a station lacks the term."""
     flags: Array
     """(stations,) bits of `Flag`."""
+
+    @property
+    def estimated(self) -> Array:
+        """(stations,) whether it has any coefficient."""
+        return np.logical_or.reduce(np.isfinite(self.estimates), axis=1)
 
 
 class Prediction(NamedTuple):

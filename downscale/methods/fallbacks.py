@@ -52,7 +52,7 @@ def fall_back(
 
 def with_fallbacks(fit: Fit, linear: Fit | None, inputs: Inputs, limits: State) -> Fit:
     """The fit, with the coefficients and the flag of its stand-in at each station where it has none."""
-    failed = ~np.isfinite(fit.estimates).any(axis=1)
+    failed = ~fit.estimated
     if not failed.any():
         return fit
     terms = list(dict.fromkeys([*fit.terms, "intercept", "cell"]))

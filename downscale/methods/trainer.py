@@ -80,8 +80,7 @@ class Trainer:
     def _stands_in(self, values: Array) -> bool:
         """Whether the fallback can fill any gap among out-of-fold `values`."""
         assert self.inputs.local is not None
-        fitted = np.isfinite(self._fallback().estimates).any(axis=1)
-        stations = np.flatnonzero(fitted & ~np.isfinite(values).all(axis=0))
+        stations = np.flatnonzero(self._fallback().estimated & ~np.isfinite(values).all(axis=0))
         local = self.inputs.local[np.ix_(self.samples.row, stations)]
         return bool((np.isfinite(local) & ~np.isfinite(values[:, stations])).any())
 

@@ -75,17 +75,17 @@ def clean(values: Array) -> Shared:
     steps go if they are no more than a tenth. Otherwise a gap gets the cell's mean plus the step's anomaly.
     """
     known = np.isfinite(values)
-    if known.all() and len(values) and (values != values[0]).any(axis=0).all():
-        mean = values.mean(axis=0, dtype=float)
-        centred = np.subtract(values, mean, order="C")
-        return Shared(centred, mean, np.ones(len(values), bool), np.arange(len(mean)))
-    cells_known = known.sum(axis=1)
-    valid = 2 * cells_known > np.median(cells_known[cells_known > 0] if known.any() else 0)
-    usable = (known[valid].sum(axis=0) >= (1 - _FEW) * valid.sum()) & valid.any()
-    complete = known[:, usable].sum(axis=1) == usable.sum()
-    if (complete & valid).sum() >= (1 - _FEW) * valid.sum():
-        valid = np.logical_and(complete, usable.any())
-    known &= valid[:, None]
+    if known.all():
+        valid: Array = np.ones(len(values), bool)
+        usable: Array = np.ones(values.shape[1], bool)
+    else:
+        cells_known = known.sum(axis=1)
+        valid = 2 * cells_known > np.median(cells_known[cells_known > 0] if known.any() else 0)
+        usable = (known[valid].sum(axis=0) >= (1 - _FEW) * valid.sum()) & valid.any()
+        complete = known[:, usable].sum(axis=1) == usable.sum()
+        if (complete & valid).sum() >= (1 - _FEW) * valid.sum():
+            valid = np.logical_and(complete, usable.any())
+        known &= valid[:, None]
     usable &= values.max(axis=0, where=known, initial=-np.inf) > values.min(
         axis=0, where=known, initial=np.inf
     )

@@ -39,7 +39,8 @@ class Rows:
         They need `least` steps with observations that differ, among the rows where predictors are `valid`.
         """
         if len(stations) < len(self.response) or not valid.all():
-            return self._layouts(np.where(valid, self.response[stations], np.nan), least, leave_one_out)
+            response = np.where(valid, picked(self.response, stations), np.nan)
+            return self._layouts(response, least, leave_one_out)
         if (least, leave_one_out) not in self._usual:
             self._usual[least, leave_one_out] = self._layouts(self.response, least, leave_one_out)
         return self._usual[least, leave_one_out]
@@ -56,14 +57,14 @@ class Rows:
         if leave_one_out:
             return [(self._step_edges, stations)]
         own = picked(present, stations)
-        common = block_edges(self.time, np.logical_or.reduce(own))
+        common = _block_edges(self.time, np.logical_or.reduce(own))
         counts = np.column_stack(
             [block.sum(axis=1, dtype=np.int32) for block in np.hsplit(own, common[1:-1])]
         )
         lopsided = 2 * counts.max(axis=1) > counts.sum(axis=1)
         layouts = {tuple(common.tolist()): stations[~lopsided].tolist()}
         for station in stations[lopsided]:
-            layouts.setdefault(tuple(block_edges(self.time, present[station]).tolist()), []).append(station)
+            layouts.setdefault(tuple(_block_edges(self.time, present[station]).tolist()), []).append(station)
         return [(np.array(edges), np.array(group)) for edges, group in layouts.items() if group]
 
 
@@ -72,7 +73,7 @@ def training_rows(inputs: Inputs) -> Rows:
     return Rows(inputs)
 
 
-def block_edges(time: Array, observed: Array) -> Array:
+def _block_edges(time: Array, observed: Array) -> Array:
     """Cut rows in order of `time` into blocks with equally many `observed` steps. No step is cut in two."""
     steps = time[observed]
     steps = steps[np.diff(steps, prepend=-1) > 0]
