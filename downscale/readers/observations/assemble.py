@@ -17,8 +17,9 @@ from downscale.readers.observations.axis import choose_step, span
 from downscale.readers.observations.codes import counted, look_up
 from downscale.readers.observations.identity import UNNAMED, match_ids, select_stations
 from downscale.readers.observations.numbers import is_sentinel
-from downscale.readers.observations.records import REASONS, Records, Rows
+from downscale.readers.observations.records import Records
 from downscale.readers.observations.request import Request
+from downscale.readers.observations.rows import REASONS, Rows
 from downscale.readers.observations.series import OTHER_BASIS
 from downscale.readers.observations.stamps import UNREADABLE, Stamps
 from downscale.readers.observations.stations import SAME_PLACE_KM, Sites, place_series

@@ -12,7 +12,7 @@ from downscale.data.species import pollutant
 from downscale.data.units import conversion_factor, parse_units
 from downscale.errors import InputError, listing
 from downscale.readers.observations.codes import counted, pieces
-from downscale.readers.observations.records import REASONS, Rows
+from downscale.readers.observations.rows import REASONS, Rows
 from downscale.readers.observations.series import Series
 
 log = logging.getLogger(__name__)

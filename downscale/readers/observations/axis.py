@@ -8,7 +8,8 @@ from downscale.data.arrays import DAY, HOUR, Array
 from downscale.data.limits import MAX_SPAN_YEARS, MAX_STRAY_YEARS, MAX_VALUES
 from downscale.errors import InputError
 from downscale.readers.observations.codes import counted, look_up
-from downscale.readers.observations.records import Records, Rows
+from downscale.readers.observations.records import Records
+from downscale.readers.observations.rows import Rows
 from downscale.readers.observations.stamps import (
     DAILY,
     HOURLY,

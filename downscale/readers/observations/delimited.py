@@ -16,7 +16,7 @@ from downscale.data.arrays import Array
 from downscale.data.limits import MAX_LINE_BYTES, MAX_UNPACKED_BYTES
 from downscale.errors import InputError
 from downscale.parallel import ahead
-from downscale.readers.observations.arrow import to_labels, to_numpy
+from downscale.readers.observations.arrow import text_labels, to_numpy
 from downscale.readers.observations.cut_off import looks_whole
 from downscale.readers.observations.header import Head, find_head, split_line
 from downscale.readers.observations.numbers import MISSING, decimal_mark
@@ -31,8 +31,8 @@ _FOOTER = re.compile(r"\W*|end\W*", re.IGNORECASE)
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
-def open_delimited(stream: IO[bytes], name: str) -> Table:
-    """Find the header of the table in `stream`. An empty file gives a table with no columns."""
+def open_delimited(stream: IO[bytes], name: str, size: int = 0) -> Table:
+    """Find the header of the table in `stream`, of `size` bytes if known. An empty file has no columns."""
     chunks = _utf8_chunks(stream, name)
     first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     found = list(itertools.islice(_LINE.finditer(first, 0, MAX_LINE_BYTES), _HEAD_LINES))
@@ -48,7 +48,9 @@ def open_delimited(stream: IO[bytes], name: str) -> Table:
             "file with a header such as station,time,latitude,longitude,o3."
         )
     data = first[found[head.skip - 1].end() if head.skip else 0 :]
-    return _Delimited(name, head, itertools.chain([data], chunks))
+    table = _Delimited(name, head, itertools.chain([data], chunks))
+    table.batch_count = size / BLOCK_BYTES
+    return table
 
 
 def _utf8_chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
@@ -75,6 +77,8 @@ class _Delimited(Table):
         super().__init__(name, head.header, head.sample, head.preamble, head.units, mark)
         self._separator, self._chunks, self._line = head.separator, chunks, head.skip + 1
         self._rest = self._above = b""
+        self._steady = {at for at, cells in enumerate(zip(*head.sample, strict=True)) if len(set(cells)) == 1}
+        """The columns that seem to come in runs, as the stations or times of a sorted table do."""
 
     def batches(self, labels: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
         def parse(block: bytes) -> tuple[bytes, Batch | None]:
@@ -139,7 +143,8 @@ class _Delimited(Table):
         quotes = _count(block, '"')
         if quotes % 2 or self._separator == " ":
             return None
-        types = dict.fromkeys(map(str, numbers), number_type) | dict.fromkeys(map(str, labels), _TEXT)
+        types = dict.fromkeys(map(str, numbers), number_type)
+        types |= {str(at): pa.string() if at in self._steady else _TEXT for at in labels}
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(block),
@@ -213,9 +218,7 @@ def _too_long(line: bytes) -> bool:
 
 
 def _column(array: pa.Array) -> Labels | Array:
-    if array.type == _TEXT:
-        return to_labels(array, array.dictionary.to_pylist())
-    return to_numpy(array, np.float64, np.nan)
+    return to_numpy(array, np.float64, np.nan) if array.type == pa.float64() else text_labels(array)
 
 
 def _count(data: bytes, character: str) -> int:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from downscale.data.arrays import Array
-from downscale.data.bundle import bundle
 from downscale.data.limits import MAX_ROWS
 from downscale.errors import InputError
 from downscale.readers.observations.channels import Channel, find_channels
@@ -15,53 +14,11 @@ from downscale.readers.observations.columns import Columns
 from downscale.readers.observations.layouts import INVALID_STATUS
 from downscale.readers.observations.numbers import AmbiguousNumberError, is_sentinel, parse_numbers
 from downscale.readers.observations.request import Request
+from downscale.readers.observations.rows import REASONS, Pile, Rows
 from downscale.readers.observations.series import NO_STATION, UNWANTED, Catalogue, Series, SeriesReader
 from downscale.readers.observations.sources import Source, open_tables
 from downscale.readers.observations.stamps import NO_SUCH_TIME, UNREADABLE, StampReader, Stamps
 from downscale.readers.observations.table import Batch, Labels, Table, quoted
-
-REASONS = (
-    *("", "missing", "unreadable", "sentinel", "flagged_invalid", "events_excluded", "unreadable_time"),
-    *(
-        "no_such_time",
-        "other_duration",
-        "other_step",
-        "other_position",
-        "other_units",
-        "impossible",
-        "duplicate",
-    ),
-)
-"""Why a row is left out. A row holds its reason's position here, so 0 means that it is kept."""
-
-
-@bundle
-class Rows:
-    """Measurements, each (rows,)."""
-
-    series: Array
-    stamp: Array
-    value: Array
-    reason: Array
-
-    @classmethod
-    def join(cls, parts: list["Rows"]) -> "Rows":
-        """One after another."""
-        if len(parts) == 1:
-            return parts[0]
-        parts = parts or [
-            cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0, np.int8))
-        ]
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-    def take(self, mask: Array) -> "Rows":
-        """Those where `mask` is true."""
-        return self if mask.all() else Rows(*(column[mask] for column in vars(self).values()))
-
-    def drop(self, mask: Array, reason: str) -> None:
-        """Give `reason` to the rows in `mask` that are still kept."""
-        if mask.any():
-            self.reason[mask & (self.reason == 0)] = REASONS.index(reason)
 
 
 @dataclass
@@ -140,18 +97,19 @@ def read_table(table: Table, request: Request, records: Records) -> None:
     flag = columns.single.get("flag")
     own = [at for channel in channels for at in (channel.unit_column, channel.status_column, flag)]
     labels = sorted({*stamp_reader.columns, *series_reader.columns, *(at for at in own if at is not None)})
-    parts, has_rows = [], not channels
+    pile, has_rows = Pile(table.batch_count), not channels
     for batch in table.batches(labels, sorted({channel.column for channel in channels})) if channels else ():
         has_rows = True
         if channels[0].by_row and not (wanted := series_reader.wanted_rows(batch)).all():
             batch = batch.take(wanted)
         if len(batch.lines):
             stamp = stamp_reader.add(batch)
-            for channel, series in zip(channels, series_reader.read(batch, channels), strict=True):
-                parts.append(_rows(batch, channel, columns, series, stamp))
-                records.count(len(parts[-1].value), table.name)
-    if parts:
-        rows, stamps = _timed(Rows.join(parts), stamp_reader, table, records.catalogue)
+            found_series = zip(channels, series_reader.read(batch, channels), strict=True)
+            parts = [_rows(batch, channel, columns, series, stamp) for channel, series in found_series]
+            records.count(sum(len(part.value) for part in parts), table.name)
+            pile.add(parts)
+    if pile:
+        rows, stamps = _timed(pile.rows(), stamp_reader, table, records.catalogue)
         records.append([rows], [stamps], [table.name])
     elif not has_rows:
         records.empty.append(table.name)

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator
@@ -61,14 +62,14 @@ def open_tables(source: Source, name: str) -> Iterator[Iterator[Table]]:
     except OSError as error:
         raise InputError(f"{name}: can't be read ({error.strerror}).") from error
     try:
-        with stream, closing(_tables(stream, name, 0)) as tables:
+        with stream, closing(_tables(stream, name, 0, os.fstat(stream.fileno()).st_size)) as tables:
             yield tables
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"{name}: damaged, cut off or still being written ({cause}).") from error
 
 
-def _tables(stream: IO[bytes], name: str, depth: int) -> Generator[Table, None, None]:
+def _tables(stream: IO[bytes], name: str, depth: int, size: int = 0) -> Generator[Table, None, None]:
     if depth > _MAX_NESTING:
         raise InputError(f"{name}: archives within archives. Unpack it first.")
     magic = stream.peek(8)[:8]  # type: ignore[attr-defined]
@@ -84,7 +85,7 @@ def _tables(stream: IO[bytes], name: str, depth: int) -> Generator[Table, None, 
     elif magic.startswith(b"PAR1"):
         yield ParquetTable(stream, name)
     else:
-        yield open_delimited(stream, name)
+        yield open_delimited(stream, name, size)
 
 
 def _zipped(stream: IO[bytes], name: str, depth: int) -> Iterator[Table]:
@@ -104,7 +105,9 @@ def _zipped(stream: IO[bytes], name: str, depth: int) -> Iterator[Table]:
             yield Table(name, [], [])
         for member in members:
             with archive.open(member) as unpacked:
-                yield from _tables(unpacked, f"{name} ({member})", depth + 1)
+                yield from _tables(
+                    unpacked, f"{name} ({member})", depth + 1, archive.getinfo(member).file_size
+                )
     except (RuntimeError, ValueError) as error:  # a password, an unknown compression, a false offset
         raise zipfile.BadZipFile(error) from error
 

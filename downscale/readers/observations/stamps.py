@@ -6,6 +6,7 @@ from dataclasses import fields
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -65,19 +66,21 @@ class StampReader:
             self._zone_column = columns.single.get("zone", by_offset)
         extras = (time.end, self._duration, self._zone_column)
         self.columns = [*time.date, *time.clock, *(at for at in extras if at is not None)]
-        self._numbers: dict[tuple[str, ...], int] = {}
+        self._numbers: dict[str | tuple[str, ...], int] = {}
+        """By the stamp's cells; by its cell, which is quicker to look up, where there is one column."""
         self._lines: list[Array] = []
 
     def add(self, batch: Batch) -> Array:
         """Return the number of each row's stamp."""
         labels, known = [batch.labels[at] for at in self.columns], self._numbers
-        if len(labels) == 1 and (labels[0].texts[-1],) in known:  # as where stations follow one another
-            numbers = self._look_up(zip(labels[0].texts))
+        if len(labels) == 1 and labels[0].texts[-1] in known:  # as where stations follow one another
+            numbers = self._look_up(labels[0].texts)
             if (numbers >= 0).all():
                 return numbers.take(labels[0].codes)
         group, first = group_rows(labels, len(batch.lines))
         before = len(known)
-        rows = list(zip(*(column.cells(first) for column in labels), strict=True))
+        cells = [column.cells(first) for column in labels]
+        rows = cells[0] if len(cells) == 1 else list(zip(*cells, strict=True))
         numbers = self._look_up(rows)
         for new in np.flatnonzero(numbers < 0).tolist():
             numbers[new] = known.setdefault(rows[new], len(known))
@@ -86,14 +89,17 @@ class StampReader:
         self._lines.append(lines)
         return numbers.take(group)
 
-    def _look_up(self, rows: Iterable[tuple[str, ...]]) -> Array:
+    def _look_up(self, rows: Iterable[str | tuple[str, ...]]) -> Array:
         """The number of each stamp; -1 for a new one."""
         return np.fromiter(map(self._numbers.get, rows, repeat(-1)), np.int32)
 
     @cached_property
     def _cells(self) -> dict[int, list[str]]:
         """For each column, the text of each stamp, once all are gathered."""
-        return dict(zip(self.columns, map(list, zip(*self._numbers, strict=True)), strict=True))
+        columns: Iterable[Any] = (
+            [self._numbers] if len(self.columns) == 1 else zip(*self._numbers, strict=True)
+        )
+        return dict(zip(self.columns, map(list, columns), strict=True))
 
     def texts(self) -> list[str]:
         """Each stamp as one text."""

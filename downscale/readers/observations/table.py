@@ -79,6 +79,8 @@ class Table:
     """As far as the first rows tell."""
     notes: list[str] = field(default_factory=list)
     """Warnings for the user. They are passed back, since a worker process can't log them."""
+    batch_count: float = 0
+    """About how many batches there will be; 0 if that is not known."""
     _faults: dict[str, _Fault] = field(default_factory=dict)
 
     def batches(self, labels: Sequence[int], numbers: Sequence[int]) -> Iterator[Batch]:
@@ -105,7 +107,7 @@ class Table:
 
 def group_rows(columns: Sequence[Labels], rows: int) -> tuple[Array, Array]:
     """Number the distinct combinations of labels. Return each row's number and each number's first row."""
-    found = runs((column.codes for column in columns), rows)
+    found = runs((column.codes for column in columns if len(column.texts) > 1), rows)
     if found is None:
         return _grouped(columns, rows)
     starts, lengths = found

@@ -1,9 +1,11 @@
 """Sorted rows take short cuts, which must give what shuffled rows give."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+from downscale.readers.observations.arrow import text_labels
 from downscale.readers.observations.codes import counted
 from downscale.readers.observations.table import Labels, group_rows
 
@@ -25,3 +27,23 @@ def test_rows_are_grouped_by_all_their_labels(runs):
     rows = list(zip(*cells, strict=True))
     assert first[group].tolist() == [rows.index(row) for row in rows]
     assert len(first) == len(set(rows))
+
+
+@pytest.mark.parametrize("longest", [2, 150, 3000])
+@pytest.mark.parametrize(
+    "words", [[""], ["ab", "ba", "aa", "bb"], ["", "a", "aa", "aaa"], ["é", "ab", "è", "1.25", "1.250", ""]]
+)
+def test_text_in_runs_is_labelled_as_any_other(words, longest):
+    rng = np.random.default_rng(0)
+    cells = np.repeat(rng.choice(words, 60), rng.integers(1, longest + 1, 60)).tolist()
+    for some in slice(None), slice(7, -3), slice(1):
+        found, expected = text_labels(pa.array(cells)[some]), Labels.of(cells[some])
+        assert found.texts == expected.texts
+        assert_array_equal(found.codes, expected.codes)
+
+
+def test_one_odd_cell_within_a_long_run_is_seen():
+    for at in 0, 1, 500, 998, 999:
+        for odd in "XB1", "AX1", "ABX", "AB", "AB1A":
+            cells = ["AB1"] * at + [odd] + ["AB1"] * (999 - at)
+            assert text_labels(pa.array(cells)).cells(np.arange(1000)) == cells

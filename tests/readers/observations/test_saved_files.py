@@ -118,6 +118,19 @@ def test_times_that_earlier_blocks_had_are_read_alike(read, monkeypatch):
     assert cells(read(data)) == whole
 
 
+@pytest.mark.parametrize("long_name_first", [True, False])
+def test_no_row_is_lost_where_the_first_block_misleads_about_their_number(read, monkeypatch, long_name_first):
+    names = ["A" * 40, "B"][:: 1 if long_name_first else -1]
+    expected = {
+        (name, f"2024-07-{1 + at // 24:02}T{at % 24:02}"): at + len(name) / 4
+        for name in names
+        for at in range(120)
+    }
+    rows = [f"{name},,{time}:00,{value}\n" for (name, time), value in expected.items()]
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4000)
+    assert cells(read("station,unit,time,o3\n" + "".join(rows))) == expected
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_in_any_block(read, monkeypatch, encoding):
     names = ["Paris", "Créteil", "Crèteil"]
