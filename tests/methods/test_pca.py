@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from downscale.data import field as field_module
 from downscale.data.field import ArrayField
 from downscale.methods.pca import component_count, fit_pca, fit_pca_by_rule, fitting, matrix, rules
+from downscale.methods.pca.strips import Strips
 
 
 def planted(rows, cells, decay=0.8, seed=0):
@@ -229,3 +230,15 @@ def test_a_rule_that_outgrows_memory_says_so(monkeypatch, caplog):
 def test_an_unknown_rule_is_named():
     with pytest.raises(ValueError, match="not 'elbow'"):
         component_count(fit_pca(ArrayField(planted(9, 3))), "elbow")
+
+
+@pytest.mark.parametrize("vectors", [1, 32, 200])
+@pytest.mark.parametrize("shape", [(1, 1), (7, 9000), (120, 512), (250, 3333)])
+def test_products_by_strips_are_the_plain_ones(shape, vectors):
+    rng = np.random.default_rng(0)
+    block, basis = rng.normal(size=shape), rng.normal(size=(shape[1], vectors))
+    strips, total = Strips(block, vectors), np.ones(basis.shape)
+    scores = np.vstack(strips.there_and_back(basis, total))
+    assert_allclose(scores, block @ basis, atol=1e-10)
+    strips.add_patterns(scores, total)
+    assert_allclose(total, 1 + 2 * block.T @ scores, atol=1e-7)

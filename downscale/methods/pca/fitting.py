@@ -8,6 +8,7 @@ from downscale.methods.pca.components import Pca
 from downscale.methods.pca.matrix import Anomalies, Selection
 from downscale.methods.pca.scaling import Scaling
 from downscale.methods.pca.solvers import Solution, solve_by_cells, solve_by_rows, solve_truncated
+from downscale.methods.thinning import spread_out
 from downscale.parallel import SERIAL, Workers
 
 HELD_VALUES = 40_000_000
@@ -84,8 +85,7 @@ def fit_pca(
 
 
 def _sampled_cells(cells: int) -> Array:
-    count = min(_SAMPLED_CELLS, max(1, cells // 8))
-    return np.sort(np.random.default_rng(0).choice(cells, count, replace=False))
+    return spread_out(cells, min(_SAMPLED_CELLS, cells // 8))
 
 
 def _without_components(scaling: Scaling, rows: int) -> Pca:

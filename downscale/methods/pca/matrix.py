@@ -16,12 +16,12 @@ from downscale.data.arrays import Array
 from downscale.data.bundle import bundle
 from downscale.data.field import ArrayField, Field, row_chunks
 from downscale.methods.pca.scaling import Moments, Scaling
+from downscale.methods.pca.strips import Strips
 from downscale.parallel import Workers, evenly
 
 _PART_VALUES = 3_000_000
 _MOST_PARTS = 12
 _CACHE_VALUES = 250_000
-_TILE_ROWS = 200
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -104,6 +104,7 @@ class Anomalies:
     parts: list[Iterable[Block]]
     starts: Array
     """Each part's first row."""
+    cells: int
     workers: Workers
     compressed: bool
 
@@ -111,9 +112,8 @@ class Anomalies:
     def of(selection: Selection, scaling: Scaling, dtype: DTypeLike, workers: Workers) -> "Anomalies":
         parts = selection.parts()
         starts = np.cumsum([0] + [len(part.rows) for part in parts[:-1]])
-        return Anomalies(
-            [_Stream(part, scaling, dtype) for part in parts], starts, workers, selection.field.compressed
-        )
+        streams: list[Iterable[Block]] = [_Stream(part, scaling, dtype) for part in parts]
+        return Anomalies(streams, starts, selection.shape[1], workers, selection.field.compressed)
 
     def _map(self, function: Callable[[T], R], items: list[T], label: str) -> Iterator[R]:
         return self.workers.map(function, items, label, processes=self.compressed)
@@ -132,13 +132,14 @@ class Anomalies:
 
     def patterns(self, series: Array) -> Array:
         """S'Z for series S (rows, m)."""
-        shares = list(zip(self.parts, np.split(series, self.starts[1:]), strict=True))
-        return reduce(np.add, self._map(_patterns, shares, "PCA: patterns"))
+        shares = list(zip(self.parts, np.split(np.ascontiguousarray(series), self.starts[1:]), strict=True))
+        return reduce(np.add, self._map(partial(_patterns, self.cells), shares, "PCA: patterns"))
 
     def project(self, basis: Array, *, and_back: bool = False) -> tuple[Array, Array, Array]:
         """The scores T = ZB' on the rows of `basis` B, the usable rows, and T'Z (zero unless `and_back`)."""
         scores, usable, back = [], [], np.zeros(())
-        for part in self._map(partial(_project, basis, and_back), self.parts, "PCA: scores"):
+        vectors = np.ascontiguousarray(basis.T)
+        for part in self._map(partial(_project, vectors, and_back), self.parts, "PCA: scores"):
             scores += part[0]
             usable += part[1]
             back = np.add(back, part[2], dtype=basis.dtype)
@@ -149,29 +150,20 @@ def _gram(part: Iterable[Block]) -> Array:
     return reduce(np.add, (block.T @ block for block, _ in part))
 
 
-def _patterns(share: tuple[Iterable[Block], Array]) -> Array:
+def _patterns(cells: int, share: tuple[Iterable[Block], Array]) -> Array:
     part, series = share
-    total = np.zeros((), series.dtype)
+    total = np.zeros((cells, series.shape[1]), series.dtype)
     for block, _ in part:
-        total = _add_product(total, series[: len(block)], block)
+        Strips(block, series.shape[1]).add_patterns(series[: len(block)], total)
         series = series[len(block) :]
-    return total
+    return total.T
 
 
-def _project(basis: Array, and_back: bool, part: Iterable[Block]) -> tuple[list[Array], list[Array], Array]:
-    scores, usable, back = [], [], np.zeros((), basis.dtype)
+def _project(vectors: Array, and_back: bool, part: Iterable[Block]) -> tuple[list[Array], list[Array], Array]:
+    scores, usable, back = [], [], np.zeros(vectors.shape if and_back else (), vectors.dtype)
     for block, usable_rows in part:
         usable.append(usable_rows)
-        size = max(_TILE_ROWS, _CACHE_VALUES // block.shape[1]) if and_back else len(block)
-        for start in range(0, len(block), size):  # the second product finds the rows still in the cache
-            tile = block[start : start + size]
-            scores.append(tile @ basis.T)
-            if and_back:
-                back = _add_product(back, scores[-1], tile)
-    return scores, usable, back
-
-
-def _add_product(total: Array, series: Array, block: Array) -> Array:
-    product = series.T @ block
-    product += total
-    return product
+        scores += (
+            Strips(block, vectors.shape[1]).there_and_back(vectors, back) if and_back else [block @ vectors]
+        )
+    return scores, usable, back.T

@@ -1,6 +1,7 @@
 """Three ways to the leading singular vectors of the anomalies Z."""
 
 from functools import reduce
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -84,8 +85,9 @@ def _eigenpairs(gram: Array) -> tuple[Array, Array]:
 
 def _leading_series(sample: Array, count: int) -> Array:
     """`count` series (or one a row, if fewer) that roughly span the sample's leading scores."""
-    shape = min(count, len(sample)), len(sample)
-    noise = _orthonormal(np.random.default_rng(0).standard_normal(shape, sample.dtype), [])
+    count = min(count, len(sample))
+    drawn = np.frombuffer(Random(0).randbytes(2 * count * len(sample)), "<i2")  # NumPy's is slow to import
+    noise = _orthonormal(drawn.reshape(count, -1).astype(sample.dtype), [])
     series = noise
     for _ in range(2):
         series = np.linalg.qr((series @ sample).T)[0].T @ sample.T
