@@ -65,11 +65,16 @@ def row_slices(rows: int, stations: int, *, values: int = CACHED_VALUES) -> Iter
     return (slice(start, start + size) for start in range(0, max(rows, 1), size))
 
 
+def zeroed(values: Array, kept: Array) -> Array:
+    """`np.where(kept, values, 0)`, but quicker, as it works on the bits and so takes no branches."""
+    return (values.view(f"i{values.itemsize}") * kept).view(values.dtype)
+
+
 def count_and_mean(values: Array, axis: int = 0) -> tuple[Array, Array]:
     """How many values are present along an axis, and their mean; NaN where none is."""
     present = np.isfinite(values)
     count = present.sum(axis=axis, dtype=np.int32)
-    total = (values if present.all() else np.where(present, values, 0)).sum(axis=axis, dtype=float)
+    total = (values if present.all() else zeroed(values, present)).sum(axis=axis, dtype=float)
     return count, total / np.where(count > 0, count, np.nan)
 
 

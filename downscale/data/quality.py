@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import HOUR, Array
+from downscale.data.arrays import HOUR, Array, zeroed
 from downscale.data.species import PARTICLES, pollutant
 from downscale.data.units import conversion_factor
 from downscale.errors import InputError
@@ -130,6 +130,8 @@ def _zero_is_suspect(series: Array, variable: str, clean: float, causal: bool) -
 
 def cycle_shift(observed: Array, model: Array, hour_of_day: Array) -> int | None:
     """Hours by which the daily cycle of (n, stations) observations lags the model's, if clearly 3 or more."""
+    with np.errstate(over="ignore"):
+        observed, model = observed.astype(np.float32), model.astype(np.float32)
     paired = np.isfinite(observed) & np.isfinite(model)
     hours = (hour_of_day[:, None] == np.arange(24)).T.astype(np.float32)
     counts = hours @ paired.astype(np.float32)
@@ -138,7 +140,7 @@ def cycle_shift(observed: Array, model: Array, hour_of_day: Array) -> int | None
         return None
     cycles = []
     for values in (observed, model):
-        known = np.where(paired, values, 0).astype(np.float32)[:, usable]
+        known = zeroed(values, paired).compress(usable, axis=1)
         means = hours @ known / counts[:, usable]
         variance = (
             np.einsum("ij,ij->j", known, known) / counts[:, usable].sum(axis=0) - means.mean(axis=0) ** 2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import Array, count_and_mean, mean_of
+from downscale.data.arrays import Array, count_and_mean, mean_of, row_slices
 from downscale.data.field import CappedField, Field, row_chunks
 from downscale.methods.contract import State, Variable
 from downscale.methods.inputs import HISTORY_DAYS, Inputs, Samples
@@ -30,6 +30,7 @@ _OWN_RECORD = 20
 """With fewer observations than this, the station's highest says little: the network's counts instead."""
 
 _SURVEYED_VALUES = 25_000_000
+_COPIED_VALUES = 1_000_000
 _ECHO_DAYS = 2
 """For this long a model value that was held at its limit still weighs on forecasts that use the past."""
 
@@ -57,7 +58,8 @@ def without_broken(inputs: Inputs) -> tuple[Inputs, float]:
 def fit_bounds(inputs: Inputs, usual_peak: float) -> State:
     """The ranges of a training period, from what `without_broken` gives."""
     observed = inputs.observed
-    count, mean = count_and_mean(observed, axis=0)
+    groups = row_slices(*observed.T.shape, values=_COPIED_VALUES)
+    count, mean = np.hstack([count_and_mean(observed[:, stations]) for stations in groups])
     highest = np.fmax.reduce(observed, axis=0)
     state = {
         "observed_mean": Variable(("station",), mean, "mean observation in training"),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
-from downscale.data.arrays import DAY, HOUR, Array
+from downscale.data.arrays import DAY, HOUR, Array, zeroed
 
 _US_STANDARD_PPB = 70
 _WINDOW_HOURS = 8
@@ -140,7 +140,7 @@ def _window_means(total: Array, count: Array) -> Array:
 
 
 def _zeroed(frames: Array, present: Array) -> Array:
-    return frames if present.all() else np.where(present, frames, 0)
+    return frames if present.all() else zeroed(frames, present)
 
 
 def _regulatory_mda8(ppb: Array) -> Array:

@@ -13,7 +13,7 @@ from downscale.options import Options
 from downscale.outputs.columns import Tabular
 from downscale.outputs.tables import column_table, predictions_table
 from downscale.parallel import Workers
-from downscale.verification import Scores, ranking
+from downscale.verification.scores import Scores, ranking
 from downscale.workflows.fit import choose_methods, warn_of_shifted_cycle
 from downscale.workflows.forecasting import warn_of_no_days
 from downscale.workflows.issuing import warn_of_unused_delay

@@ -22,7 +22,7 @@ from downscale.outputs.model_file import Model, write_model
 from downscale.outputs.tables import coefficients_table, column_table
 from downscale.parallel import Workers
 from downscale.workflows.issuing import observations_end, training_end, warn_of_unused_delay
-from downscale.workflows.outcome import Outcome, Summary, load_writer, percent
+from downscale.workflows.outcome import Outcome, Summary, percent
 from downscale.workflows.pairing import Paired, add_counts, no_pairs, pair
 from downscale.workflows.periods import Timeline
 from downscale.workflows.settings import daily_request, model_settings
@@ -83,8 +83,6 @@ def fit_model(
 ) -> Fitted:
     """Fit on what was known at `until`; by default on all steps up to the last observation."""
     since, end = instant(options.since), observations_end(sources) if until is None else until
-    if options.out:
-        workers.meanwhile(load_writer)
     paired = pair(sources, options, workers, since, end)
     period = Timeline.of(paired).training(since, until)
     if period is None:
@@ -129,9 +127,8 @@ def warn_of_shifted_cycle(inputs: Inputs, sources: Sources) -> None:
     if inputs.local is None or inputs.step != HOUR:
         return
     some = slice(None, None, 1 + inputs.stations // _CYCLE_STATIONS)
-    if shift := cycle_shift(
-        picked(inputs.observed[:, some], inputs.time).copy(), inputs.local[:, some].copy(), inputs.time % 24
-    ):
+    observed, local = picked(inputs.observed[:, some], inputs.time), inputs.local[:, some]
+    if shift := cycle_shift(observed, local, inputs.time % 24):
         log.warning(
             "%s: the daily cycle of the observations is %d hours from the model's. If their times are local, "
             "name the zone with --timezone.",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,11 +22,6 @@ class Summary:
 
     title: str
     columns: dict[str, Array]
-
-
-def load_writer() -> None:
-    """Import what writes tables. That takes a while, so a workflow does it when it has a core to spare."""
-    import_module("downscale.outputs.csv_file")
 
 
 def percent(shares: Array, style: str = "+.1%") -> Array:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -16,11 +17,10 @@ from downscale.methods.inputs import Inputs
 from downscale.methods.table import Choice, choose
 from downscale.options import Options
 from downscale.parallel import Later, Workers
-from downscale.verification import Scores, score_replay
+from downscale.verification.scores import Scores, score_replay
 from downscale.workflows.fit import tuning
 from downscale.workflows.forecasting import Labels
 from downscale.workflows.joining import Joined
-from downscale.workflows.outcome import load_writer
 from downscale.workflows.pairing import Paired, add_counts
 from downscale.workflows.periods import Timeline
 from downscale.workflows.schedule import schedule
@@ -68,8 +68,8 @@ def replay(chosen: list[Choice], paired: Paired, options: Options, workers: Work
     results = replay_windows(task, plan.windows, workers)
     by_step, by_day, done = Joined(len(plan.windows)), Joined(len(plan.windows)), []
     for window, piece in zip(plan.windows, results, strict=True):
-        if options.out and window is plan.windows[0]:
-            load_writer()  # the workers have started, and this process only waits for them
+        if options.out and window is plan.windows[0]:  # a slow import, while this process only waits
+            import_module("downscale.outputs.csv_file")
         if piece:
             by_step.add(piece.forecasts)
             if request.rule:

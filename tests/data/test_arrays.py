@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from downscale.data.arrays import accumulate, count_and_mean, crossed, picked, transposed
+from downscale.data.arrays import accumulate, count_and_mean, crossed, picked, transposed, zeroed
 
 INDICES = [[], [3], [2, 3, 4], [4, 3, 2], [0, 2], [1, 1], [-1, 0, 1], [-2, -1]]
 
@@ -48,3 +48,13 @@ def test_a_mean_is_of_the_values_that_are_present():
     values = np.array([[1, np.nan, np.nan], [2, 5, np.inf]])
     assert_array_equal(count_and_mean(values), [[2, 1, 0], [1.5, 5, np.nan]])
     assert_array_equal(count_and_mean(values[:, :1], axis=1), [[1, 1], [1, 2]])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4", "i8"])
+def test_zeroed_is_where(dtype):
+    values = np.arange(-12, 12).reshape(4, 6).astype(dtype)
+    kept = values % 5 != 1
+    if values.dtype.kind == "f":
+        values[~kept] = [np.nan, np.inf, -np.inf, -0.0, np.nan]
+    for part in np.s_[:], np.s_[::2, 1::2]:
+        assert_array_equal(zeroed(values[part].T, kept[part].T), np.where(kept, values, 0)[part].T)

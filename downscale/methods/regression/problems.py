@@ -86,10 +86,11 @@ class Problems:
         self.design, self.present, self.folds = design, present, folds
         self.stations, self.rows = present.shape
         self.width = design.width
-        ones = present.astype(float)[:, None]
-        self.response = design.response[:, None] * ones
+        both = np.empty((self.stations, 2, self.rows))
+        ones = both[:, :1]
+        ones[:, 0] = present
+        self.response = np.multiply(design.response[:, None], ones, out=both[:, 1:])
         """(stations, 1, rows) less a fixed offset, and zero on rows that are not used."""
-        both = np.concatenate([ones, self.response], axis=1)
         self._block_totals, self._block_sums = self._totals(both), self._weighted(both)
         self.count, total = folds.combine(self._block_totals).T
         sums, products = folds.combine(self._block_sums).transpose(1, 0, 2)
@@ -113,7 +114,7 @@ class Problems:
         return self.folds.combine(self._totals(values))
 
     def _totals(self, values: Array) -> Array:
-        return np.stack([values[..., rows].sum(-1) for rows in self.folds.blocks], 1)
+        return np.stack([np.einsum("...r->...", values[..., rows]) for rows in self.folds.blocks], 1)
 
     def _weighted(self, weights: Array, design: Design | None = None) -> Array:
         design = design or self.design

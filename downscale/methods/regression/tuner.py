@@ -60,7 +60,7 @@ def tune(batch: Batch) -> Tuned:
     batch = batch.packed()
     predictors = assemble(batch, np.ones(batch.response.shape[1], bool))
     present = predictors.valid & np.isfinite(batch.response)
-    present &= present.sum(axis=1, keepdims=True) >= LEAST_STEPS  # Gaps in its cells may have cost it rows.
+    present[present.sum(axis=1, dtype=np.int32) < LEAST_STEPS] = False  # Gaps in its cells may cost it rows.
     validate = _by_steps if batch.leave_one_out else _by_blocks
     candidates, errors, forecast = validate(batch, predictors, present)
     choices = choose(errors)
