@@ -7,9 +7,9 @@ from downscale.methods.auto.coefficients import readable
 from downscale.methods.auto.flags import station_flags
 from downscale.methods.auto.forecast import Habits, forecast, recall
 from downscale.methods.auto.framing import fit_frame
-from downscale.methods.auto.leads import Correction, LeadModel, fit_correction, lead_ranges
+from downscale.methods.auto.leads import Correction, LeadModel, fit_correction, lead_ranges, training_samples
 from downscale.methods.auto.model import Model
-from downscale.methods.auto.ridge import FINAL, Blocks
+from downscale.methods.auto.ridge import FINAL, Blocks, observed_steps
 from downscale.methods.auto.site import SiteModel, fit_site
 from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.contract import Fit, Settings, Tuning
@@ -33,12 +33,16 @@ def fit(inputs: Inputs, samples: Samples, settings: Settings, tuning: Tuning) ->
     terms = LeadTerms(inputs, site_terms.cycles, values, site_terms.covariates, habits.usual())
     del site_terms  # its cells are the largest array of the fit
 
-    history = recall(inputs, values, scores, habits, frame.around, 0, workers)
+    ranges, observed = lead_ranges(day), observed_steps(scores)
+    training = {leads: training_samples(inputs, observed, leads or range(day)) for leads in (*ranges, None)}
+    known = np.concatenate([samples.known, *(training[leads].known for leads in ranges)])
+    history = recall(inputs, values, scores, habits, frame.around, known, 0, workers)
 
     def fit_leads(leads: range | None) -> tuple[list[str], Correction]:
-        return fit_correction(terms, scores, history if leads else None, leads or range(day), blocks)
+        past = history if leads else None
+        return fit_correction(terms, scores, past, training[leads], leads or range(day), blocks)
 
-    names, corrections = zip(*workers.local.map(fit_leads, [*lead_ranges(day), None], "Fitting"), strict=True)
+    names, corrections = zip(*workers.local.map(fit_leads, list(training), "Fitting"), strict=True)
     fits = blocks.holding(inputs.time[samples.row])
     held_out = forecast(terms, history, list(corrections), frame.observed, samples, fits, workers)
     held_out[values.missing[samples.row]] = np.nan

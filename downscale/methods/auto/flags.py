@@ -30,7 +30,7 @@ def sample_flags(
         return flags | np.uint16(Flag.NO_RECENT)
     day = inputs.steps_per_day
     known, first, issue = np.unique(samples.known, return_index=True, return_inverse=True)
-    newest = history.newest[np.maximum(known - 1, 0)]
+    newest = history.newest_at(np.maximum(known - 1, 0))
     recent = (newest >= 0) & (known > 0)[:, None]
     stale = known[:, None] - newest > or_else(habits.interval, 1) + day
 

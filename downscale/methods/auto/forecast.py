@@ -5,13 +5,13 @@ from typing import Annotated
 
 import numpy as np
 
-from downscale.data.arrays import Array, mean_of
+from downscale.data.arrays import TASK_VALUES, Array, mean_of, row_slices, transposed
 from downscale.data.bundle import bundle
 from downscale.methods.auto.history import History, window_days
 from downscale.methods.auto.leads import Correction, lead_ranges, trust
 from downscale.methods.auto.scales import SPIKE_LIMIT, Scale
 from downscale.methods.auto.site import SiteValues
-from downscale.methods.auto.stored import Stored, or_else
+from downscale.methods.auto.stored import Stored, or_else, or_zero
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.auto.terms import LeadTerms
 from downscale.methods.inputs import Inputs, Samples
@@ -34,11 +34,16 @@ class Habits:
     @classmethod
     def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> "Habits":
         day, scores = inputs.steps_per_day, scores.clip(-SPIKE_LIMIT, SPIKE_LIMIT)
-        site, hour = np.where(values.missing, np.nan, values.site), inputs.time % day
+        site, hour = values.site, inputs.time % day
         cycle = or_else(np.stack([mean_of(scores[index::day]) for index in range(day)]), 0).astype(site.dtype)
-        observed = scores[inputs.time] - cycle[hour]
-        explained = np.nansum((site - cycle[hour]) * observed) / (np.nansum(observed**2) + 1)
-        present = np.isfinite(scores).T
+        products = squares = 0.0
+        for rows in row_slices(*site.shape, values=TASK_VALUES):
+            usual = cycle[hour[rows]]
+            observed = or_zero(scores[inputs.time[rows]] - usual)
+            products += float(np.vdot(or_zero(site[rows] - usual) * ~values.missing[rows], observed))
+            squares += float(np.vdot(observed, observed))
+        explained = products / (squares + 1)
+        present = transposed(np.isfinite(scores))
         gaps = (np.sort(np.diff(np.flatnonzero(steps))) for steps in present)
         interval = np.array([gap[len(gap) // 2] if len(gap) else 1 for gap in gaps], float)
         return cls(cycle.T, float(np.clip(explained, 0, 1)), interval, present.sum(axis=1) / day)
@@ -54,10 +59,11 @@ def recall(
     scores: Array,
     habits: Habits,
     around: Surroundings,
+    known: Array,
     delay: int,
     workers: Workers,
 ) -> History | None:
-    """The history for observations that arrive `delay` steps late; None if that is too late to use any.
+    """The history for forecasts that have `known` so many steps, `delay` late; None if that is too late.
 
     Where the model's past was not given, the site value is estimated from the observation.
     """
@@ -71,7 +77,8 @@ def recall(
     cycle = habits.usual().astype(site.dtype)
     usual = cycle[step % day, station]
     site[step, station] = usual + habits.explained * (scores[step, station] - usual)
-    return History.of(scores, site, absent.sum(axis=1) < inputs.stations, cycle, around, days, workers)
+    given = absent.sum(axis=1) < inputs.stations
+    return History.of(scores, site, given, known - 1, cycle, around, days, workers)
 
 
 def forecast(

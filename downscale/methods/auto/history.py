@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downscale.data.arrays import TASK_VALUES, Array, accumulate, row_slices
+from downscale.data.arrays import TASK_VALUES, Array, row_slices
 from downscale.data.bundle import bundle
 from downscale.methods.auto.cycles import Terms
 from downscale.methods.auto.ridge import observed_steps
 from downscale.methods.auto.scales import SPIKE_LIMIT
-from downscale.methods.auto.stored import or_else
+from downscale.methods.auto.stored import or_zero
 from downscale.methods.auto.surroundings import Surroundings
 from downscale.methods.inputs import HISTORY_DAYS
 from downscale.parallel import Workers
@@ -77,8 +77,11 @@ def decayed_sum(values: Array, window: int, half_life: float, stride: int = 1) -
 class History:
     """Tables of (steps, stations). A row sums up its own step and earlier ones."""
 
+    lasts: Array
+    """The steps that are the last known to some forecast, ascending. `latest` and `newest` hold no others."""
     latest: Terms
-    """To be read at the last step that is known."""
+    newest: Array
+    """The step of the newest observation in the window, or -1."""
     same_hour: Terms
     """To be read at the last known step with the forecast's hour of day."""
     guessed: Terms
@@ -86,8 +89,6 @@ class History:
     cycle: Array
     """(steps of a day, stations) the usual daily cycle."""
     observed: Array
-    newest: Array
-    """The step of the newest observation in the window, or -1."""
     surroundings: Surroundings
 
     @classmethod
@@ -96,44 +97,52 @@ class History:
         observed: Array,
         site: Array,
         given: Array,
+        lasts: Array,
         cycle: Array,
         surroundings: Surroundings,
         days: int,
         workers: Workers,
     ) -> "History":
         """From standard scores with NaN for gaps, over `days`. `given` marks the steps that had a model."""
-        day = len(cycle)
-        error = _without_spikes(observed - site)
-        latest: Terms = {}
-        same_hour: Terms = {}
-        batches = list(row_slices(*site.shape[::-1], values=TASK_VALUES))
-        means = workers.local.map(
-            lambda some: _running_means(error[:, some], site[:, some], days, day), batches
-        )
-        for stations, found in zip(batches, means, strict=True):
-            for tables, pieces in zip((latest, same_hour), found, strict=True):
-                for name, piece in pieces.items():
-                    if name not in tables:
-                        tables[name] = np.empty(site.shape, piece.dtype)
-                    tables[name][:, stations] = piece
-        steps = np.arange(len(observed), dtype=np.int32)[:, None]
-        newest = np.isfinite(observed) * (steps + 1) - 1
-        accumulate(np.maximum, newest)
-        newest[newest <= steps - days * day] = -1
+        day, lasts = len(cycle), np.unique(lasts.clip(0, len(observed) - 1))
+
+        def summed_up(stations: slice) -> list[Terms]:
+            return _tables(observed[:, stations], site[:, stations], lasts, days, day)
+
+        def fill(stations: slice) -> None:
+            for whole, found in zip(tables, summed_up(stations), strict=True):
+                for name, piece in found.items():
+                    whole[name][:, stations] = piece
+
+        latest, same_hour, others = tables = [
+            {name: np.empty((len(piece), site.shape[1]), piece.dtype) for name, piece in found.items()}
+            for found in summed_up(slice(0))
+        ]
+        list(workers.local.map(fill, list(row_slices(*site.shape[::-1], values=TASK_VALUES))))
         guess = np.where(given, 0, np.where(observed_steps(observed), 1, np.nan)).astype(site.dtype)
         guessed = _means(guess[:, None], _HOURLY if day > 1 else _DAILY, days * day, 1, 0)
-        return cls(latest, same_hour, guessed, cycle, site + error, newest, surroundings)
+        return cls(
+            lasts, latest, others["newest"], same_hour, guessed, cycle, others["observed"], surroundings
+        )
+
+    def _rows(self, steps: Array) -> Array:
+        """The place of each step among `lasts`; -1 before the record begins."""
+        return np.where(steps < 0, -1, np.searchsorted(self.lasts, steps))
+
+    def newest_at(self, steps: Array) -> Array:
+        return self.newest[self._rows(steps)]
 
     def latest_at(self, steps: Array) -> Terms:
         """The `latest` means at some steps: for each series the station's own, then its neighbours'."""
-        distinct, place = np.unique(steps, return_inverse=True)
+        own = self._rows(steps)
+        distinct, place = np.unique(own, return_inverse=True)
         spans = "latest", "day" if len(self.cycle) > 1 else "3_days"
         shared = [f"{series}_{span}" for series in _SERIES for span in spans]
         around = self.surroundings.means(np.vstack([rows_of(self.latest[name], distinct) for name in shared]))
         terms: Terms = {}
         for series in _SERIES:
             terms |= {
-                name: rows_of(table, steps)
+                name: rows_of(table, own)
                 for name, table in self.latest.items()
                 if name.startswith(series) and name != _ONLY_AROUND
             }
@@ -150,12 +159,22 @@ def rows_of(table: Array, steps: Array) -> Array:
     return rows
 
 
+def _tables(observed: Array, site: Array, lasts: Array, days: int, day: int) -> list[Terms]:
+    """Some stations' `latest`, their `same_hour`, and their other two tables."""
+    observed, site = np.ascontiguousarray(observed), np.ascontiguousarray(site)
+    error = _without_spikes(observed - site)
+    latest, same_hour = _running_means(error, site, days, day)
+    newest = np.isfinite(observed) * np.arange(1, len(observed) + 1, dtype=np.int32)[:, None] - 1
+    newest = np.maximum.accumulate(newest, axis=0)[lasts]
+    newest[newest <= lasts[:, None] - days * day] = -1
+    others = {"newest": newest, "observed": site + error}
+    return [{name: table[lasts] for name, table in latest.items()}, same_hour, others]
+
+
 def _running_means(error: Array, site: Array, days: int, day: int) -> tuple[Terms, Terms]:
-    """Some stations' `latest` and `same_hour`."""
     latest: Terms = {}
     same_hour: Terms = {}
     for series, values in zip(_SERIES, (error, site), strict=True):
-        values = np.ascontiguousarray(values)
         means = _means(values, _HOURLY if day > 1 else _DAILY, days * day, 1, 0)
         if day == 1:
             latest |= {f"{series}_{span}": mean for span, mean in means.items()}
@@ -168,7 +187,7 @@ def _running_means(error: Array, site: Array, days: int, day: int) -> tuple[Term
 def _without_spikes(error: Array) -> Array:
     """A lone spike is cut short. An episode is followed in full from its second step."""
     limit = np.full_like(error, SPIKE_LIMIT)
-    limit[1:] += np.abs(or_else(error[:-1], 0))
+    limit[1:] += np.abs(or_zero(error[:-1]))
     return np.clip(error, -limit, limit)
 
 
@@ -178,7 +197,7 @@ def _named(series: str, means: Terms) -> Terms:
 
 
 def _means(values: Array, means: tuple[Mean, ...], most: int, stride: int, slower: Array | float) -> Terms:
-    present, values = np.isfinite(values).astype(values.dtype), or_else(values, 0)
+    present, values = np.isfinite(values).astype(values.dtype), or_zero(values)
     if (present == present[:, :1]).all():
         present = present[:, :1]
     tables = {}

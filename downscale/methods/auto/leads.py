@@ -12,9 +12,9 @@ from downscale.data.bundle import bundle
 from downscale.methods.auto.history import WINDOW_DAYS, History
 from downscale.methods.auto.predictors import spaced
 from downscale.methods.auto.priors import bias_filter, lasting_shifts, stiffness
-from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, leaving_out, observed_steps
+from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, leaving_out
 from downscale.methods.auto.scales import SPIKE_LIMIT
-from downscale.methods.auto.stored import Stored, or_else
+from downscale.methods.auto.stored import Stored, or_else, or_zero
 from downscale.methods.auto.terms import STATION_TERMS, LeadTerms
 from downscale.methods.inputs import LONGEST_LEAD_DAYS, Inputs, Samples
 
@@ -51,7 +51,7 @@ def trust(samples: Samples, time: Array, history: History, day: int) -> Array:
     Where the model's past had to be guessed, it is discounted after the first hours.
     """
     last = np.maximum(samples.known - 1, 0)
-    newest = history.newest[last]
+    newest = history.newest_at(last)
     age_days = np.maximum(time[:, None] - newest, 0) / day
     weight = np.clip((WINDOW_DAYS - age_days) / (WINDOW_DAYS - LONGEST_LEAD_DAYS), 0, 1) ** 2
     guessed = history.guessed["day" if day > 1 else "latest"][last]
@@ -107,17 +107,16 @@ class LeadModel:
 
 
 def fit_correction(
-    terms: LeadTerms, scores: Array, history: History | None, leads: range, blocks: Blocks
+    terms: LeadTerms, scores: Array, history: History | None, samples: Samples, leads: range, blocks: Blocks
 ) -> tuple[list[str], Correction]:
-    """Regress the site value's error in `scores` (steps, stations) at `leads`, from every issue hour."""
-    samples = _training_samples(terms.inputs, scores, leads)
+    """Regress the site value's error in `scores` (steps, stations) at the `training_samples` of `leads`."""
     time = terms.inputs.time[samples.row]
     names, design = terms.design(samples, history)
     error = scores[time] - terms.values.site[samples.row]
     usable = np.isfinite(error) & ~terms.values.missing[samples.row]
     if history is not None:
         usable &= trust(samples, time, history, terms.day) > _TRAINING_TRUST
-    design[-1] = or_else(error, 0).clip(-SPIKE_LIMIT, SPIKE_LIMIT)
+    design[-1] = or_zero(error).clip(-SPIKE_LIMIT, SPIKE_LIMIT)
     design *= usable.astype(design.dtype)
 
     parts, count, a_day = blocks.slices(time), usable.sum(), max(len(samples), 1) / blocks.days
@@ -152,10 +151,10 @@ def _fit_own(design: Array, errors: Array, parts: list[slice], penalties: Array,
     return fit_ridge(products, np.outer(penalties, np.ones(len(design))), blocks.days).coefficients
 
 
-def _training_samples(inputs: Inputs, scores: Array, leads: range) -> Samples:
-    """Observed records in order of time, each as if forecast at one of the `leads`."""
+def training_samples(inputs: Inputs, observed: Array, leads: range) -> Samples:
+    """Records of `observed` steps in order of time, each as if forecast at one of the `leads`."""
     day, time = inputs.steps_per_day, inputs.time
-    able = observed_steps(scores)[time]
+    able = observed[time]
     if inputs.run_issued is not None and able.any():
         # The model's own error grows with the age of its run, so keep to runs of about the right age.
         lead = time - inputs.run_issued + inputs.obs_delay

@@ -61,7 +61,7 @@ def _predict_span(model: Model, inputs: Inputs, samples: Samples, workers: Worke
     del site_terms
     scores = frame.observed.forward(inputs.observed)
     delay = samples.issued[0] - samples.known[0]
-    history = recall(inputs, values, scores, model.habits, frame.around, delay, workers)
+    history = recall(inputs, values, scores, model.habits, frame.around, samples.known, delay, workers)
     only_fit = np.zeros(len(samples), int)
     forecasts = forecast(
         terms, history, model.leads.corrections(), frame.observed, samples, only_fit, workers

@@ -10,7 +10,7 @@ from downscale.data.arrays import TASK_VALUES, Array, mean_of, row_slices
 from downscale.data.bundle import bundle
 from downscale.data.field import ArrayField, Field, by_chunks
 from downscale.methods.auto.scales import MODEL_LIMIT, CellScale, Scale, moments
-from downscale.methods.auto.stored import Stored, or_else
+from downscale.methods.auto.stored import Stored, or_else, or_zero
 from downscale.methods.knn import knn_fill
 from downscale.methods.pca import fit_pca
 from downscale.parallel import Workers
@@ -77,7 +77,7 @@ class GridScores:
             values[:, rows] = piece
         scores = values[:0].copy()
         if components is not None:
-            scores = components.loadings.T @ or_else(values[np.searchsorted(used, components.cells)], 0)
+            scores = components.loadings.T @ or_zero(values[np.searchsorted(used, components.cells)])
         return cls(values, np.searchsorted(used, around), scores)
 
     def at(self, stations: slice) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from downscale.methods.auto.cycles import SUN_DELAY, Cycles, Terms
 from downscale.methods.auto.predictors import GridScores, spaced
 from downscale.methods.auto.ridge import BLOCKS, FINAL, Blocks, fit_ridge, observed_steps
 from downscale.methods.auto.scales import SPIKE_LIMIT
-from downscale.methods.auto.stored import Stored, or_else
+from downscale.methods.auto.stored import Stored, or_zero
 from downscale.methods.auto.surroundings import OFFSETS
 from downscale.methods.inputs import Inputs
 from downscale.parallel import Workers
@@ -193,7 +193,7 @@ def _products(terms: SiteTerms, scores: Array, blocks: list[Array], stations: sl
     """(blocks, stations, terms + 1, terms + 1) over the records with both the model and an observation."""
     design, missing = terms.build(stations)
     response = scores[:, stations][terms.time].T
-    design[:, -1] = or_else(response, 0).clip(-SPIKE_LIMIT, SPIKE_LIMIT)
+    design[:, -1] = or_zero(response).clip(-SPIKE_LIMIT, SPIKE_LIMIT)
     design *= (np.isfinite(response) & ~missing).astype(design.dtype)[:, None]
     products = np.zeros((BLOCKS, len(design), design.shape[1], design.shape[1]), design.dtype)
     for block, rows in enumerate(blocks):

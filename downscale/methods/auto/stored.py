@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
-from downscale.data.arrays import Array
+from downscale.data.arrays import Array, zeroed
 from downscale.methods.contract import State, Variable
 
 T = TypeVar("T")
@@ -36,3 +36,7 @@ def from_state(kind: type[T], state: State, prefix: str) -> T:
 def or_else(values: Array, default: Any) -> Array:
     """`values`, with `default` in the gaps."""
     return np.where(np.isfinite(values), values, default)
+
+
+def or_zero(values: Array) -> Array:
+    return zeroed(values, np.isfinite(values))
