@@ -1,8 +1,6 @@
 """The `downscale` group, and how a failure reaches the user."""
 
-import ctypes
 import gc
-import os
 import signal
 import sys
 from types import FrameType
@@ -13,9 +11,8 @@ import click
 from downscale.cli.commands import COMMANDS
 from downscale.cli.extras import completion, inspect, sample
 from downscale.errors import DownscaleError
+from downscale.parallel.heap import tune_memory
 from downscale.version import VERSION
-
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -2, -4, -8  # from glibc's malloc.h
 
 
 class _Group(click.Group):
@@ -57,22 +54,8 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     sys.exit(128 + number)
 
 
-def _tune_memory() -> None:
-    """Spare a short-lived process two costs: collecting few cycles, and faulting freed arrays in again."""
-    gc.set_threshold(100_000)
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # one heap for Arrow and NumPy
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for option, value in (
-            (_M_ARENA_MAX, 1),
-            (_M_MMAP_MAX, 0),
-            (_M_TOP_PAD, 16 << 20),
-            (_M_TRIM_THRESHOLD, 1 << 29),
-        ):
-            mallopt(option, value)
-
-
 def main() -> None:
-    _tune_memory()
+    tune_memory()
     signal.signal(signal.SIGTERM, _terminate)
     for stream in sys.stdout, sys.stderr:
         if hasattr(stream, "reconfigure"):

@@ -1,6 +1,7 @@
 """Carry out one command: refuse a bad destination before any work, do the work, write it all at once."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -11,6 +12,7 @@ from downscale.errors import OptionError
 from downscale.options import Options
 from downscale.outputs.staging import Destination
 from downscale.parallel import open_workers
+from downscale.parallel.heap import warming
 
 if TYPE_CHECKING:  # numpy is loaded late, once the number of cores is settled
     from downscale.workflows.outcome import Outcome
@@ -42,13 +44,23 @@ def execute(
         destination = Destination(folder, list(names.values()), overwrite=options.overwrite, inputs=inputs)
         destination.check()
     with open_workers(options.jobs, options.scheduler, progress) as workers:
-        workflow = getattr(import_module(f"downscale.workflows.{command}"), command)
+        with warming(_likely_memory(command, options), workers):  # an import keeps only one core busy
+            workflow = getattr(import_module(f"downscale.workflows.{command}"), command)
         outcome: Outcome = workflow(options, workers)
         if destination:
             tables = {f"{name}.csv": partial(_write_table, make) for name, make in outcome.tables.items()}
             files = tables | outcome.files
             destination.write({target: files[name] for name, target in names.items() if name in files})
         return replace(outcome, summaries=list(outcome.summaries))
+
+
+def _likely_memory(command: str, options: Options) -> int:
+    """Fitting takes about twice the bytes that a plain table of the observations does, or more."""
+    size = 0
+    for source in options.obs if command in ("fit", "run", "evaluate") else ():
+        with suppress(OSError):  # the reader says what is wrong
+            size += source.stat().st_size if isinstance(source, Path) else 0
+    return 2 * size
 
 
 def _write_table(make: Callable, path: Path) -> None:

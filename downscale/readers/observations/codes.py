@@ -6,7 +6,7 @@ import numpy as np
 
 from downscale.data.arrays import Array
 
-_PIECE = 2**16
+_PIECE = 2**17
 _LONG_RUN = 4
 
 
@@ -30,7 +30,7 @@ def look_up(table: Array, codes: Array) -> Array:
     """`table[codes]`."""
     found = np.empty(len(codes), table.dtype)
     for rows in pieces(len(codes)):
-        found[rows] = table.take(codes[rows])
+        table.take(codes[rows], out=found[rows], mode="wrap")  # any other mode is slower
     return found
 
 
