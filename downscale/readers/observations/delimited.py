@@ -33,7 +33,10 @@ _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 def open_delimited(stream: IO[bytes], name: str, size: int = 0) -> Table:
     """Find the header of the table in `stream`, of `size` bytes if known. An empty file has no columns."""
-    chunks = _utf8_chunks(stream, name)
+    # Smaller blocks let threads share a middling file too, but the first must hold the longest header.
+    share = max(size // _MOST_THREADS + 1, MAX_LINE_BYTES)
+    block_bytes = min(share, BLOCK_BYTES) if size else BLOCK_BYTES
+    chunks = _utf8_chunks(stream, name, block_bytes)
     first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     found = list(itertools.islice(_LINE.finditer(first, 0, MAX_LINE_BYTES), _HEAD_LINES))
     lines = [match[1].decode(errors="replace") for match in found]
@@ -48,14 +51,14 @@ def open_delimited(stream: IO[bytes], name: str, size: int = 0) -> Table:
             "file with a header such as station,time,latitude,longitude,o3."
         )
     data = first[found[head.skip - 1].end() if head.skip else 0 :]
-    table = _Delimited(name, head, itertools.chain([data], chunks))
-    table.batch_count = size / BLOCK_BYTES
+    table = _Delimited(name, head, itertools.chain([data], chunks), block_bytes)
+    table.batch_count = size / block_bytes
     return table
 
 
-def _utf8_chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
+def _utf8_chunks(stream: IO[bytes], name: str, block_bytes: int) -> Iterator[bytes]:
     size, settled = 0, False
-    while chunk := stream.read(BLOCK_BYTES):
+    while chunk := stream.read(block_bytes):
         if not (settled or (size and chunk.isascii())):  # ASCII leaves it open
             whole = chunk.rstrip(bytes(range(128, 256)))  # it may end mid-character
             encoding = detect(whole[: 2**16] if chunk.isascii() else whole, name).encoding
@@ -70,13 +73,13 @@ def _utf8_chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
 
 
 class _Delimited(Table):
-    def __init__(self, name: str, head: Head, chunks: Iterator[bytes]) -> None:
+    def __init__(self, name: str, head: Head, chunks: Iterator[bytes], block_bytes: int) -> None:
         mark = decimal_mark(cell for row in head.sample[:12] for cell in row[:60])
         if head.separator == "," and not any("," in cell for row in head.sample for cell in row):
             mark = "."
         super().__init__(name, head.header, head.sample, head.preamble, head.units, mark)
         self._separator, self._chunks, self._line = head.separator, chunks, head.skip + 1
-        self._rest = self._above = b""
+        self._block_bytes, self._rest, self._above = block_bytes, b"", b""
         self._steady = {at for at, cells in enumerate(zip(*head.sample, strict=True)) if len(set(cells)) == 1}
         """The columns that seem to come in runs, as the stations or times of a sorted table do."""
 
@@ -96,7 +99,7 @@ class _Delimited(Table):
     def _blocks(self) -> Iterator[bytes]:
         """Runs of whole rows, up to the end or to a line that is too long."""
         for chunk in self._chunks:
-            end = _end_of_rows(self._rest, chunk)
+            end = _end_of_rows(self._rest, chunk, self._block_bytes)
             if end:
                 block = b"".join((self._rest, memoryview(chunk)[:end]))
                 self._above = block[-(2**16) :]
@@ -227,12 +230,12 @@ def _count(data: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
-def _end_of_rows(before: bytes, chunk: bytes) -> int:
+def _end_of_rows(before: bytes, chunk: bytes, block_bytes: int) -> int:
     """The position in `chunk` after its last line end, preferring one that is not inside quotes."""
     line_end = b"\n" if b"\n" in chunk else b"\r"
     last = end = chunk.rfind(line_end) + 1
     quotes = before.count(b'"') + _count(chunk, '"') - chunk.count(b'"', end)
-    for _ in range(20 if len(chunk) >= BLOCK_BYTES // 2 else 0):
+    for _ in range(20 if len(chunk) >= block_bytes // 2 else 0):
         if quotes % 2 == 0 or not end:
             return end
         start = chunk.rfind(line_end, 0, end - 1) + 1
