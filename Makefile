@@ -1,4 +1,4 @@
-# Every target sets up what it needs in $(VENV). Choose the interpreter with PYTHON=python3.13.
+# Every target sets up what it needs in $(VENV). Choose the interpreter with PYTHON=python3.15.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -18,10 +18,11 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Needs Python 3.14, as one of the peers does.
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-skill: $(VENV)/.has-bench
+skill: $(VENV)/.has-skill
 	$(BIN)/python -m benchmarks.skill $(ARGS)
 
 clean:

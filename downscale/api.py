@@ -32,7 +32,7 @@ class Result:
         """From `fit` and `run`: the model, for `predict`."""
         return self._outcome.model
 
-    def __getattr__(self, name: str) -> "pd.DataFrame":
+    def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_") or name not in self.tables:
             raise AttributeError(f"There is no table '{name}' in this result.")
         from downscale.outputs.columns import plain
@@ -41,7 +41,7 @@ class Result:
         setattr(self, name, frame)
         return frame
 
-    def to_xarray(self) -> "xr.Dataset":
+    def to_xarray(self) -> xr.Dataset:
         """The command's NetCDF file: the forecast, the components, or else the model."""
         import xarray as xr
 

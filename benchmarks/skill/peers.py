@@ -29,7 +29,7 @@ class Problem:
     issue_hour: int
 
     @classmethod
-    def of(cls, inputs: Inputs, split: str, issue_hour: int) -> "Problem":
+    def of(cls, inputs: Inputs, split: str, issue_hour: int) -> Problem:
         assert inputs.field is not None
         time = pd.DatetimeIndex(inputs.origin + np.arange(len(inputs.observed)) * inputs.step, tz="UTC")
         grid = np.full((len(time), inputs.field.shape[1]), np.nan)

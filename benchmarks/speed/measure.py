@@ -118,7 +118,7 @@ class Bench:
         self.failures += bool(runs[-1].failure)
         return _median(runs)
 
-    def in_turn(self, *jobs: Callable[["Bench"], Timing]) -> list[Timing]:
+    def in_turn(self, *jobs: Callable[[Bench], Timing]) -> list[Timing]:
         """Each job's median run, however long. They take turns, so that a drift of the machine meets all."""
         once = replace(self, repeats=1, failures=0)
         rounds = [[job(once) for job in jobs] for _ in range(self.repeats)]

@@ -62,13 +62,13 @@ def progress_display(quiet: bool) -> Iterator[Callable[[str, int, int], None] | 
         yield report
 
 
-def show_summary(summary: "Summary") -> None:
+def show_summary(summary: Summary) -> None:
     """Print a table as plain columns, which also read well in a log or a mail from cron."""
     columns = [[title, *_cells(values.tolist())] for title, values in summary.columns.items()]
     widths = [max(map(len, column)) for column in columns]
     click.echo(summary.title)
     for number, row in enumerate(zip(*columns, strict=True)):
-        cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
+        cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]
         click.secho("  " + "  ".join(cells).rstrip(), bold=number == 0)
     click.echo(nl=bool(columns))
 

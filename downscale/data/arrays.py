@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 HOUR = np.timedelta64(3600, "s")
 DAY = np.timedelta64(86400, "s")

@@ -55,5 +55,5 @@ class Replay:
     """One sentence on what was fitted and what was scored."""
     perfect_weather: bool = False
     """Whether forecasts rest on covariates observed at the valid time."""
-    daily: "Replay | None" = field(default=None)
+    daily: Replay | None = field(default=None)
     """The same for the daily statistic, where one was asked for."""

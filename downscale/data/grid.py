@@ -19,7 +19,7 @@ class Cells:
     def __len__(self) -> int:
         return len(self.latitude)
 
-    def matches(self, other: "Cells") -> bool:
+    def matches(self, other: Cells) -> bool:
         """Whether both are the same cells in the same order, to about 100 m."""
         if self.shape != other.shape:
             return False

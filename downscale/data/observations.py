@@ -21,7 +21,7 @@ class Stations:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, index: Array) -> "Stations":
+    def take(self, index: Array) -> Stations:
         """The stations at `index` (positions or a mask)."""
         return Stations(self.ids[index], self.latitude[index], self.longitude[index], self.utc_offset[index])
 

@@ -24,7 +24,7 @@ class Variable(NamedTuple):
     description: str
 
 
-State = dict[str, Variable]
+type State = dict[str, Variable]
 """All that a method needs to forecast."""
 
 Settings = Mapping[str, Any]

@@ -67,7 +67,7 @@ class Forecaster:
         moved = affected[:, None] & (np.abs(values - calm) > _NOTICEABLE * bounds.highest_observed(limits))
         return np.where(moved, calm, values), moved
 
-    def with_new_stations(self, count: int) -> "Forecaster":
+    def with_new_stations(self, count: int) -> Forecaster:
         """The same forecaster for `count` more stations, of which it knows nothing."""
         if not count:
             return self

@@ -48,7 +48,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.row)
 
-    def take(self, index: Array | slice) -> "Samples":
+    def take(self, index: Array | slice) -> Samples:
         return Samples(self.row[index], self.issued[index], self.known[index])
 
 
@@ -105,7 +105,7 @@ class Inputs:
         np.maximum.at(chosen, self.time[rows], rows)
         return chosen
 
-    def take(self, rows: Array) -> "Inputs":
+    def take(self, rows: Array) -> Inputs:
         """The same inputs with only the records `rows`, ascending."""
         return replace(
             self,

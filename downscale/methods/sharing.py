@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from downscale.methods.inputs import Inputs
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def shared(function: F) -> F:
+def shared[F: Callable[..., Any]](function: F) -> F:
     """Keep what `function(inputs, ...)` gives for the very same arguments, as long as the inputs live.
 
     Callers must not change the result, and it must not refer to the inputs, or they would live for ever.

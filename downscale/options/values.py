@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from downscale.errors import suggest
 
-Parser = Callable[[object], object]
+type Parser = Callable[[object], object]
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _SECONDS = {
@@ -87,7 +87,7 @@ def moment(value: object) -> datetime:
         word = re.sub(r"^(\d{8})(\d\d|\d{4})$", r"\1T\2", word)
         parsed = datetime.fromisoformat(word)
         return parsed.astimezone(UTC).replace(tzinfo=None) if parsed.tzinfo else parsed
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(
             "expected a time with the year first, such as 2024-07-01 or 2024-07-01T06:00Z"
         ) from None

@@ -1,14 +1,13 @@
 """Arrow columns from NumPy arrays, built on their buffers because `pyarrow.array` imports pandas."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from downscale.data.arrays import Array
 
-Tabular: TypeAlias = pa.Table | Iterator[pa.Table]
+type Tabular = pa.Table | Iterator[pa.Table]
 """A table, or its parts in turn where the whole would take much memory."""
 
 ROUNDED = {b"downscale.precision": b"7 digits"}

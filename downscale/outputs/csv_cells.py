@@ -29,7 +29,7 @@ class Cells(NamedTuple):
     buffer: pa.Buffer
     """The text that is too long for its view. The view knows it by the column's position."""
 
-    def take(self, index: Array) -> "Cells":
+    def take(self, index: Array) -> Cells:
         return Cells(self.views.take(index), self.buffer)
 
 

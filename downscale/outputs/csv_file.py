@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 # Where a spreadsheet may start a cell (some split at semicolons and tabs), and would then see a formula.
 _FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@])')
 
-Formatter = Callable[[int], Cells]
+type Formatter = Callable[[int], Cells]
 """Gives a column's cells in the piece that starts at a row."""
 
 

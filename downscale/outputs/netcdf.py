@@ -110,7 +110,7 @@ def write_forecast(
 
 
 def write_pca(
-    pca: "Pca",
+    pca: Pca,
     path: Path,
     *,
     cells: Cells | None,
@@ -150,11 +150,11 @@ def write_pca(
             )
 
 
-def _is_standardized(pca: "Pca") -> bool:
+def _is_standardized(pca: Pca) -> bool:
     return bool((pca.scale[pca.usable] != 1).any())
 
 
-def _write_spectrum(dataset: Dataset, pca: "Pca", time: Array, units: str | None) -> None:
+def _write_spectrum(dataset: Dataset, pca: Pca, time: Array, units: str | None) -> None:
     count = pca.eigenvectors.shape[1]
     units = "1" if _is_standardized(pca) else units
     squared = units if units in (None, "1") else f"({units})2"
@@ -192,7 +192,7 @@ def _write_spectrum(dataset: Dataset, pca: "Pca", time: Array, units: str | None
 
 
 def _write_patterns(
-    dataset: Dataset, pca: "Pca", dims: tuple[str, ...], coordinates: str, units: str | None
+    dataset: Dataset, pca: Pca, dims: tuple[str, ...], coordinates: str, units: str | None
 ) -> None:
     shape = tuple(len(dataset.dimensions[dim]) for dim in dims)
 

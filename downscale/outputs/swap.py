@@ -47,7 +47,7 @@ class Swap:
         self._held = self._lock / self._job
         self._prepared = False
 
-    def __enter__(self) -> "Swap":
+    def __enter__(self) -> Swap:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
@@ -156,7 +156,7 @@ def sync_folder(folder: Path) -> None:
 def _entries(folder: Path) -> list[Path]:
     try:
         return sorted(folder.iterdir())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
 
 

@@ -10,7 +10,7 @@ from downscale.data.flags import flag_text
 from downscale.data.forecasts import Forecast, Replay
 from downscale.outputs.columns import ROUNDED, constant, dates, labels, numbers, repeated, texts, times
 
-Columns = dict[str, pa.Array]
+type Columns = dict[str, pa.Array]
 
 
 def forecast_table(forecast: Forecast) -> pa.Table:

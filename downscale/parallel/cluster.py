@@ -15,7 +15,7 @@ from typing import Any
 
 from downscale.errors import DownscaleError
 from downscale.parallel.remote import Reply, answer, keep_logs
-from downscale.parallel.workers import R, T, Workers, in_order
+from downscale.parallel.workers import Workers, in_order
 from downscale.version import VERSION
 
 CONNECT_SECONDS = 10
@@ -58,7 +58,7 @@ class ClusterWorkers(Workers):
         with self._explained():
             return self._threads()
 
-    def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def _run[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         import cloudpickle
 
         ahead = 2 * self.jobs

@@ -21,7 +21,7 @@ _MEMBERSHIP, _CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def available_cores() -> int:
     """The least of what the CPU affinity, the control groups' quotas and the batch system allow."""
-    machine = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    machine = os.process_cpu_count() or 1
     given = (os.environ.get(name, "").strip() for name in BATCH_VARIABLES)
     return min([machine, *_quotas(), *(int(text) for text in given if text.isdecimal() and int(text))])
 

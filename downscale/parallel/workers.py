@@ -6,20 +6,17 @@ from contextvars import ContextVar, copy_context
 from functools import cache, cached_property, partial
 from itertools import chain, islice
 from operator import call, getitem
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 
 _inside_task = ContextVar("inside_task", default=False)
 
 
-class Later(Generic[R]):
+class Later[R]:
     """A result that is worked out, or waited for, when this is first called. A pickle holds the result."""
 
     def __init__(self, function: Callable[[], R]) -> None:
@@ -47,11 +44,11 @@ class Workers:
         return 1
 
     @property
-    def local(self) -> "Workers":
+    def local(self) -> Workers:
         """Workers that share this process's memory, for tasks that cost less than sending their arrays."""
         return self
 
-    def map(
+    def map[T, R](
         self, function: Callable[[T], R], items: Iterable[T], label: str = "", *, processes: bool = False
     ) -> Iterator[R]:
         """Yield `function(item)` for each item. Tasks run only a few ahead of the results that are taken.
@@ -67,20 +64,20 @@ class Workers:
             return _reported(results, self.progress, label, len(items))
         return results
 
-    def meanwhile(self, function: Callable[[], R]) -> Later[R]:
+    def meanwhile[R](self, function: Callable[[], R]) -> Later[R]:
         """Start `function` on this machine, beside the caller's own work. Return what waits for its result.
 
         Without a thread to spare, it runs when the result is first asked for.
         """
         return Later(function if _inside_task.get() else self.local._start(function))
 
-    def _start(self, function: Callable[[], R]) -> Callable[[], R]:
+    def _start[R](self, function: Callable[[], R]) -> Callable[[], R]:
         return function
 
-    def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def _run[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return (copy_context().run(_as_task, function, item) for item in items)
 
-    def _run_apart(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def _run_apart[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return self._run(function, items)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,19 +99,19 @@ class ThreadWorkers(Workers):
         return self._jobs
 
     @cached_property
-    def _pool(self) -> "ThreadPoolExecutor":
+    def _pool(self) -> ThreadPoolExecutor:
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(self.jobs, thread_name_prefix="downscale")
 
-    def _start(self, function: Callable[[], R]) -> Callable[[], R]:
+    def _start[R](self, function: Callable[[], R]) -> Callable[[], R]:
         return self._pool.submit(copy_context().run, lambda: _as_task(call, function)).result
 
-    def _run(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def _run[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         futures = (self._pool.submit(copy_context().run, _as_task, function, item) for item in items)
         return in_order(futures, self.jobs + 1, lambda future: future.result())
 
-    def _run_apart(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def _run_apart[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         from downscale.parallel.forks import can_fork, forked
 
         if pool := vars(self).pop("_pool", None):
@@ -138,7 +135,7 @@ def evenly(count: int, most: int) -> int:
     return max(1, min(count + count % 2 * (count > 1), most))
 
 
-def ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def ahead[T, R](function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """`map` on threads of its own, for a reader or writer that is given no workers. One item needs none."""
     items = iter(items)
     first = list(islice(items, 2))
@@ -147,7 +144,7 @@ def ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Itera
         yield from workers.map(function, stream) if workers.jobs > 1 else map(function, stream)
 
 
-def in_order(futures: Iterator[Any], ahead: int, wait: Callable[[Any], R]) -> Iterator[R]:
+def in_order[R](futures: Iterator[Any], ahead: int, wait: Callable[[Any], R]) -> Iterator[R]:
     """Yield the results of lazily submitted `futures`, with `ahead` in flight. Cancel those left behind."""
     pending = deque(islice(futures, ahead))
     try:
@@ -166,12 +163,12 @@ def _serial() -> Workers:
     return SERIAL
 
 
-def _as_task(function: Callable[[T], R], item: T) -> R:
+def _as_task[T, R](function: Callable[[T], R], item: T) -> R:
     _inside_task.set(True)
     return function(item)
 
 
-def _reported(results: Iterator[R], progress: Progress, label: str, total: int) -> Iterator[R]:
+def _reported[R](results: Iterator[R], progress: Progress, label: str, total: int) -> Iterator[R]:
     progress(label, 0, total)
     for done, result in enumerate(results, 1):
         progress(label, done, total)

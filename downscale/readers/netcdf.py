@@ -178,7 +178,7 @@ class _ClassicHeader:
             lengths = [self._number(self.count) for _ in self._named_items()]
             self._skip_attributes()
             variables = [self._variable(lengths) for _ in self._named_items()]
-        except (struct.error, LookupError):
+        except struct.error, LookupError:
             raise EOFError("its header is incomplete") from None
         sizes = [size for _, size, by_record in variables if by_record]
         stride = sizes[0] if len(sizes) == 1 else sum(size + -size % 4 for size in sizes)

@@ -83,7 +83,7 @@ def write_weather(path: Path) -> None:
     rng = np.random.default_rng(0)
     tables = [_daily_weather(summer, rng) for summer in summers]
     values = np.concatenate([np.column_stack(list(table.values())) for table in tables])
-    gaps = rng.random(values.shape) < 0.03
+    gaps = np.asarray(rng.random(values.shape) < 0.03)
     gaps[-2:] = False
     gaps[-1, 0] = True
     dates = np.concatenate([summer.time[::24] for summer in summers]).astype("datetime64[D]").astype(str)

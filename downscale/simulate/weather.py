@@ -35,7 +35,7 @@ class Weather:
     """Eastward + 1j × northward, in m/s."""
 
     @staticmethod
-    def draw(rng: np.random.Generator, hours: int) -> "Weather":
+    def draw(rng: np.random.Generator, hours: int) -> Weather:
         pressure, warmth, cloud, east, north = (slow_noise(rng, hours, days) for days in (4, 3, 1, 1.5, 1.5))
         return Weather(
             warmth=2.5 * pressure + 2.5 * warmth,
@@ -43,7 +43,7 @@ class Weather:
             wind=(1.2 + 2.2 * (east + 1j * north)) * np.exp(-0.25 * pressure),
         )
 
-    def as_forecast(self, rng: np.random.Generator) -> "Weather":
+    def as_forecast(self, rng: np.random.Generator) -> Weather:
         """The same weather with a model's errors. A strong, veered wind misplaces its plumes."""
         warmth, cloud, east, north = (slow_noise(rng, len(self.wind), 0.7) for _ in range(4))
         return Weather(

@@ -11,7 +11,7 @@ from downscale.data.bundle import bundle
 from downscale.data.forecasts import Forecast
 from downscale.parallel import Workers
 
-Sums = dict[str, Array]
+type Sums = dict[str, Array]
 
 _PIECE_VALUES = 120_000
 

@@ -23,7 +23,7 @@ from downscale.verification.continuous import (
 from downscale.verification.exceedance import exceedance_scores, reliability_table
 from downscale.verification.fairmode import measurement_uncertainty, quality_indicators
 
-Table = dict[str, Array]
+type Table = dict[str, Array]
 """Columns of equal length. A score that is not defined is NaN."""
 
 POOLED = "ALL"
@@ -58,7 +58,7 @@ class Scores:
 
     No rows for empty bins, and none at all without a threshold.
     """
-    daily: "Scores | None" = None
+    daily: Scores | None = None
     """The same for the daily statistic, where the replay has one."""
 
 

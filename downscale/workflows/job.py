@@ -33,7 +33,7 @@ def execute(
     options: Options,
     progress: Callable[[str, int, int], None] | None = None,
     config: Path | None = None,
-) -> "Outcome":
+) -> Outcome:
     """Run the workflow `command`, and write its files if `options.out` says where."""
     names = _file_names(command, options.out) if options.out else {}
     destination = None

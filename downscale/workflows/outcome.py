@@ -31,7 +31,7 @@ def percent(shares: Array, style: str = "+.1%") -> Array:
 
 @dataclass(frozen=True)
 class Outcome:
-    tables: dict[str, Callable[[], "Tabular"]] = field(default_factory=dict)
+    tables: dict[str, Callable[[], Tabular]] = field(default_factory=dict)
     """By name: `scores` is written as scores.csv."""
     files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     """The writers of all other files, by file name."""
@@ -39,9 +39,9 @@ class Outcome:
     """Read once, after the files are written."""
     flags: int = 0
     """The bits of every fallback that was used."""
-    model: "Model | None" = None
+    model: Model | None = None
 
-    def __or__(self, other: "Outcome") -> "Outcome":
+    def __or__(self, other: Outcome) -> Outcome:
         return Outcome(
             self.tables | other.tables,
             self.files | other.files,

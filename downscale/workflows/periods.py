@@ -26,7 +26,7 @@ class Timeline:
     units: str
 
     @classmethod
-    def of(cls, paired: Paired) -> "Timeline":
+    def of(cls, paired: Paired) -> Timeline:
         return cls(
             paired.inputs, paired.run_time, paired.obs_delay, paired.sources.variable, paired.units.output
         )
@@ -70,16 +70,16 @@ class Timeline:
             usable &= np.isfinite(part.local)
         return (part, dropped) if usable.any() else None
 
-    def for_forecasts(self) -> "Timeline":
+    def for_forecasts(self) -> Timeline:
         """The timeline with observations screened as they arrived, each by its own past alone."""
         observed, _ = self.screened(self.inputs.observed, causal=True)
         return replace(self, inputs=replace(self.inputs, observed=observed))
 
-    def issue(self, issued: np.datetime64, horizon: np.timedelta64 | None) -> "Issues":
+    def issue(self, issued: np.datetime64, horizon: np.timedelta64 | None) -> Issues:
         """One forecast: the steps from `issued` on, from the newest run that is out by then."""
         return self.issues(np.array([issued]), horizon)
 
-    def issues(self, times: Array, horizon: np.timedelta64 | None) -> "Issues":
+    def issues(self, times: Array, horizon: np.timedelta64 | None) -> Issues:
         """A forecast at each of `times`, ascending."""
         inputs = self.inputs
         pieces = []
@@ -95,7 +95,7 @@ class Timeline:
         rows = np.concatenate([np.empty(0, int), *pieces])
         return Issues(issued, Samples(rows, self.first_step(issued), self.known_steps(issued)))
 
-    def view(self, issues: "Issues", known_until: np.datetime64 | None = None) -> tuple[Inputs, Samples]:
+    def view(self, issues: Issues, known_until: np.datetime64 | None = None) -> tuple[Inputs, Samples]:
         """The part of the timeline that `issues` may draw on, with their samples renumbered to fit it.
 
         `known_until` hides the observations that arrived after it.

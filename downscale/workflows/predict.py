@@ -32,7 +32,7 @@ from downscale.workflows.sources import Sources, celsius
 
 log = logging.getLogger(__name__)
 
-Forecasts = tuple[Forecast, Forecast | None]
+type Forecasts = tuple[Forecast, Forecast | None]
 """A forecast, and its daily statistic where one is asked for."""
 
 

@@ -82,7 +82,7 @@ def _replay_group(task: Task, windows: list[Window]) -> list[Piece | None]:
         Trainer(each.training, task.tuning, rules, request.fixed_offset, evidence=False) for each in usable
     ]
     forecasters = [_train(trainers, choice) for choice in task.choices]
-    pieces = map(partial(_issue, task), usable, zip(*forecasters, strict=True))
+    pieces = map(partial(_issue, task), usable, zip(*forecasters, strict=True), strict=True)
     return [each and next(pieces) for each in settings]
 
 

@@ -122,7 +122,7 @@ def test_no_jobs_is_refused():
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
     """A machine of 64 cores whose control groups are the files in `tmp_path`."""
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     monkeypatch.setattr(cores, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(cores, "_CONTROL_GROUPS", tmp_path)
     for name in cores.BATCH_VARIABLES:

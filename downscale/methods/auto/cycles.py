@@ -7,7 +7,7 @@ from downscale.data.arrays import Array
 from downscale.methods.auto.stored import or_else
 from downscale.methods.inputs import Inputs
 
-Terms = dict[str, Array]
+type Terms = dict[str, Array]
 
 SUN_DELAY = 2
 """Hours by which the mixing of the air follows the sun."""

@@ -32,7 +32,7 @@ class Habits:
     days: Annotated[Array, Stored("station", "days of observations in training")]
 
     @classmethod
-    def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> "Habits":
+    def fit(cls, inputs: Inputs, values: SiteValues, scores: Array) -> Habits:
         day, scores = inputs.steps_per_day, scores.clip(-SPIKE_LIMIT, SPIKE_LIMIT)
         site, hour = values.site, inputs.time % day
         cycle = or_else(np.stack([mean_of(scores[index::day]) for index in range(day)]), 0).astype(site.dtype)

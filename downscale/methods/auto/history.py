@@ -102,7 +102,7 @@ class History:
         surroundings: Surroundings,
         days: int,
         workers: Workers,
-    ) -> "History":
+    ) -> History:
         """From standard scores with NaN for gaps, over `days`. `given` marks the steps that had a model."""
         day, lasts = len(cycle), np.unique(lasts.clip(0, len(observed) - 1))
 

@@ -91,7 +91,7 @@ class LeadModel:
     plain_variance: Annotated[Array, Stored("station", "variance of its held-out errors, in standard scores")]
 
     @classmethod
-    def of(cls, corrections: list[Correction]) -> "LeadModel":
+    def of(cls, corrections: list[Correction]) -> LeadModel:
         """From the corrections for each range of leads, and last the one that needs no observations."""
         *by_lead, plain = ([part[FINAL] for part in correction] for correction in corrections)
         pooled, own, variance = (np.stack(parts) for parts in zip(*by_lead, strict=True))
@@ -119,7 +119,7 @@ def fit_correction(
     design[-1] = or_zero(error).clip(-SPIKE_LIMIT, SPIKE_LIMIT)
     design *= usable.astype(design.dtype)
 
-    parts, count, a_day = blocks.slices(time), usable.sum(), max(len(samples), 1) / blocks.days
+    parts, count, a_day = blocks.slices(time), int(usable.sum()), max(len(samples), 1) / blocks.days
     penalties = np.outer(POOLED_PENALTIES * (count + _DOUBT_DAYS * a_day), [stiffness(n) for n in names])
     prior = bias_filter(names, leads, terms.day)
     imagined = 0 if history is None else lasting_shifts(names) * (count / BLOCKS)

@@ -64,7 +64,7 @@ class Model:
         }
 
     @classmethod
-    def load(cls, state: State, inputs: Inputs) -> "Model":
+    def load(cls, state: State, inputs: Inputs) -> Model:
         """The model in `state`, extended to the new stations of `inputs`."""
 
         def part(kind: type, prefix: str) -> Any:

@@ -35,7 +35,7 @@ class Components:
     loadings: Annotated[Array, Stored("component_cell component", "weights of the cells' standard scores")]
 
     @classmethod
-    def fit(cls, sample: Array, scale: CellScale, count: int) -> "Components | None":
+    def fit(cls, sample: Array, scale: CellScale, count: int) -> Components | None:
         """From some whole records. The first has unit variance; later ones have less, and so shrink more."""
         seen = np.flatnonzero(np.isfinite(scale.level))
         if not count or not len(seen):
@@ -70,7 +70,7 @@ class GridScores:
         components: Components | None,
         dtype: DTypeLike,
         workers: Workers,
-    ) -> "GridScores":
+    ) -> GridScores:
         used = np.unique(around if components is None else np.r_[around.ravel(), components.cells])
         values = np.empty((len(used), field.shape[0]), dtype)
         for rows, piece in by_chunks(partial(_read, field, used, scale.take(used), dtype), field, workers):
@@ -114,7 +114,7 @@ class CovariateScale:
     donors: Annotated[Array, Stored("station donor covariate", "training rows from which gaps are filled")]
 
     @classmethod
-    def fit(cls, covariates: Array) -> "CovariateScale":
+    def fit(cls, covariates: Array) -> CovariateScale:
         mean, spread = moments(covariates)
         spread = np.where(spread > 1e-6 * np.abs(mean), spread, np.nan)
         rows = spaced(len(covariates), max(_FEWEST_DONORS, _DONOR_VALUES // covariates[0].size))

@@ -36,7 +36,7 @@ class Blocks(NamedTuple):
     """The length of the observed record."""
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Blocks":
+    def of(cls, inputs: Inputs) -> Blocks:
         recorded = np.bincount(inputs.time, minlength=len(inputs.observed)) > 0
         steps = np.flatnonzero(recorded & observed_steps(inputs.observed))
         if not len(steps):

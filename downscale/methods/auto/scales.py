@@ -79,7 +79,7 @@ class Scale:
         """The change in score for a unit of concentration, at the mean level."""
         return (1 + _OFFSET) ** (self.power - 1) / (self.level * self.spread)
 
-    def take(self, columns: Array) -> "Scale":
+    def take(self, columns: Array) -> Scale:
         return Scale(self.power, self.level[columns], self.centre[columns], self.spread[columns])
 
 
@@ -91,7 +91,7 @@ class CellScale(Scale):
     spread: Annotated[Array, Stored("cell", "standard deviation after division by the level and the power")]
 
     @classmethod
-    def fit(cls, values: Array, power: float) -> "CellScale":
+    def fit(cls, values: Array, power: float) -> CellScale:
         """From (records, cells). A cell that never had a value stays missing."""
         level = mean_of(np.abs(values))
         level = np.maximum(level, 1e-3 * typical(level)).astype(np.float32)
@@ -117,7 +117,7 @@ class StationScale(Scale):
     ]
 
     @classmethod
-    def fit(cls, observed: Array, day: int, model_level: Array, power: float) -> "StationScale":
+    def fit(cls, observed: Array, day: int, model_level: Array, power: float) -> StationScale:
         """From (steps, stations) with `day` steps a day. A short record leans on the network."""
         days = np.isfinite(observed).sum(axis=0) / day
         observed = np.minimum(observed, _fence(observed))
@@ -135,7 +135,7 @@ class StationScale(Scale):
         spread = np.sqrt(shrunk(spread**2, usual_spread**2, _SPREAD_DAYS))
         return cls(power, level, centre, spread, np.array([*line, usual_centre, usual_spread]))
 
-    def completed(self, model_level: Array) -> "StationScale":
+    def completed(self, model_level: Array) -> StationScale:
         """With the network's values at new stations."""
         level = or_else(self.level, np.exp(_on_line(self.network[:2], model_level)))
         centre, spread = or_else(self.centre, self.network[2]), or_else(self.spread, self.network[3])

@@ -92,7 +92,7 @@ class SiteTerms:
         if grid is not None:
             self.names += [*(f"component_{index + 1}" for index in range(len(grid.components))), *CELL_TERMS]
 
-    def thinned(self, most: int) -> "SiteTerms":
+    def thinned(self, most: int) -> SiteTerms:
         """The terms of at most so many records."""
         if len(self.time) <= most:
             return self

@@ -1,14 +1,12 @@
 """Dataclasses whose fields are the variables of the model file."""
 
 from dataclasses import fields
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from downscale.data.arrays import Array, zeroed
 from downscale.methods.contract import State, Variable
-
-T = TypeVar("T")
 
 
 class Stored(NamedTuple):
@@ -28,7 +26,7 @@ def to_state(part: Any, prefix: str) -> State:
     return state
 
 
-def from_state(kind: type[T], state: State, prefix: str) -> T:
+def from_state[T](kind: type[T], state: State, prefix: str) -> T:
     names = [item.name for item in fields(kind)]  # type: ignore[arg-type]
     return kind(**{name: state[f"{prefix}_{name}"].values for name in names})
 

@@ -36,7 +36,7 @@ class Surroundings:
     spacing_km: Annotated[float, Stored("", "typical distance between the cells of a list")]
 
     @classmethod
-    def find(cls, inputs: Inputs, fitted: "Surroundings | None" = None) -> "Surroundings":
+    def find(cls, inputs: Inputs, fitted: Surroundings | None = None) -> Surroundings:
         """Stations of `fitted` keep what they have, and only they serve as neighbours."""
         if fitted is not None and np.isfinite(fitted.weights).all():
             return fitted

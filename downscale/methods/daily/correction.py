@@ -62,7 +62,7 @@ class Correction:
         return {f"{prefix}correction": Variable(("correction_term",), np.array(astuple(self)), description)}
 
     @classmethod
-    def from_state(cls, state: State, prefix: str) -> "Correction | None":
+    def from_state(cls, state: State, prefix: str) -> Correction | None:
         variable = state.get(f"{prefix}correction")
         return None if variable is None else cls(*variable.values)
 

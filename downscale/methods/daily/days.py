@@ -24,7 +24,7 @@ class Days(NamedTuple):
     raw: Array
     flags: Array
 
-    def take(self, rows: Array) -> "Days":
+    def take(self, rows: Array) -> Days:
         return Days(*(column[rows] for column in self))
 
 

@@ -60,7 +60,7 @@ class Spread:
 
     def interval(self, value: Array, scale: Array) -> tuple[Array, Array]:
         """The interval that holds `value`: equal tails, unless a biased forecast would lie outside them."""
-        below = float(expit(np.interp(0, self.quantiles, LOGITS)))
+        below = expit(np.interp([0], self.quantiles, LOGITS)).item()
         tail = min(max((1 - COVERAGE) / 2, below - COVERAGE), below)
         tail = min(max(tail, 0.01), 0.99 - COVERAGE)
         shares = np.array([tail, tail + COVERAGE])
@@ -82,7 +82,7 @@ class Spread:
         }
 
     @classmethod
-    def from_state(cls, state: State, prefix: str = "") -> "Spread":
+    def from_state(cls, state: State, prefix: str = "") -> Spread:
         return cls(*(state[prefix + field.name].values for field in fields(cls)))
 
 

@@ -7,7 +7,6 @@ changes no digit.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,10 +22,7 @@ _PART_VALUES = 3_000_000
 _MOST_PARTS = 12
 _CACHE_VALUES = 250_000
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-Block = tuple[Array, Array]
+type Block = tuple[Array, Array]
 """Some rows' anomalies, and which of those rows are usable."""
 
 
@@ -49,12 +45,12 @@ class Selection:
         chunks = list(self.chunks())
         return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
-    def parts(self) -> list["Selection"]:
+    def parts(self) -> list[Selection]:
         rows, columns = self.shape
         count = evenly(rows * columns // _PART_VALUES, min(_MOST_PARTS, rows))
         return [replace(self, rows=part) for part in np.array_split(self.rows, count)]
 
-    def in_memory(self, workers: Workers) -> "Selection":
+    def in_memory(self, workers: Workers) -> Selection:
         if isinstance(self.field, ArrayField) and self.columns is None:
             return self
         parts = list(
@@ -109,16 +105,16 @@ class Anomalies:
     compressed: bool
 
     @staticmethod
-    def of(selection: Selection, scaling: Scaling, dtype: DTypeLike, workers: Workers) -> "Anomalies":
+    def of(selection: Selection, scaling: Scaling, dtype: DTypeLike, workers: Workers) -> Anomalies:
         parts = selection.parts()
         starts = np.cumsum([0] + [len(part.rows) for part in parts[:-1]])
         streams: list[Iterable[Block]] = [_Stream(part, scaling, dtype) for part in parts]
         return Anomalies(streams, starts, selection.shape[1], workers, selection.field.compressed)
 
-    def _map(self, function: Callable[[T], R], items: list[T], label: str) -> Iterator[R]:
+    def _map[T, R](self, function: Callable[[T], R], items: list[T], label: str) -> Iterator[R]:
         return self.workers.map(function, items, label, processes=self.compressed)
 
-    def held(self) -> "Anomalies":
+    def held(self) -> Anomalies:
         """The same matrix, kept in memory between passes."""
         return replace(self, parts=list(self.workers.map(list, self.parts)))
 
@@ -160,7 +156,8 @@ def _patterns(cells: int, share: tuple[Iterable[Block], Array]) -> Array:
 
 
 def _project(vectors: Array, and_back: bool, part: Iterable[Block]) -> tuple[list[Array], list[Array], Array]:
-    scores, usable, back = [], [], np.zeros(vectors.shape if and_back else (), vectors.dtype)
+    scores: list[Array] = []
+    usable, back = [], np.zeros(vectors.shape if and_back else (), vectors.dtype)
     for block, usable_rows in part:
         usable.append(usable_rows)
         scores += (

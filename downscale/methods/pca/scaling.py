@@ -19,7 +19,7 @@ class Moments(NamedTuple):
     squares: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Moments":
+    def of(cls, values: Array) -> Moments:
         present = np.isfinite(values)
         if present.all() and len(values):
             rows, seen = len(values), np.full(values.shape[1], len(values))
@@ -33,7 +33,7 @@ class Moments(NamedTuple):
         offset = total / np.maximum(seen, 1)
         return cls(rows, seen, origin + offset, np.einsum("ij,ij->j", shifted, shifted) - total * offset)
 
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         seen = self.seen + other.seen
         step, weight = other.mean - self.mean, other.seen / np.maximum(seen, 1)
         squares = self.squares + other.squares + step**2 * self.seen * weight
@@ -54,7 +54,7 @@ class Scaling:
     """False for a cell that is constant, or missing at more than half of the steps."""
 
     @staticmethod
-    def from_moments(moments: Moments, standardize: bool) -> "Scaling":
+    def from_moments(moments: Moments, standardize: bool) -> Scaling:
         spread = np.sqrt(np.maximum(moments.squares, 0) / np.maximum(moments.seen - 1, 1))
         usable = (spread > 1e-12 * np.abs(moments.mean)) & (2 * moments.seen >= moments.rows)
         mean = np.where(moments.seen > 0, moments.mean, np.nan)
@@ -65,7 +65,7 @@ class Scaling:
         """The variance of each cell's anomalies."""
         return np.where(self.usable, (self.spread / self.scale) ** 2, 0)
 
-    def take(self, cells: Array) -> "Scaling":
+    def take(self, cells: Array) -> Scaling:
         return Scaling(self.mean[cells], self.scale[cells], self.spread[cells], self.usable[cells])
 
     def anomalies(self, values: Array, dtype: DTypeLike = np.float64) -> tuple[Array, Array]:

@@ -40,7 +40,7 @@ class Batch:
     workers: Workers
     """For a batch that is the only one, and so leaves them free."""
 
-    def packed(self) -> "Batch":
+    def packed(self) -> Batch:
         """The same with each cell's rows side by side in memory. That is left to the batch's worker."""
         if not isinstance(self.cells, Nearby):
             return self

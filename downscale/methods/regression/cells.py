@@ -43,7 +43,7 @@ class Shared:
     basis: Array | None = None
     """(columns, cells) how each component is made of the cells."""
 
-    def of(self, stations: Array) -> "Shared":
+    def of(self, stations: Array) -> Shared:
         """What a batch of stations needs of this."""
         return replace(self, basis=None)
 
@@ -63,7 +63,7 @@ class Nearby:
         """(stations, rows) whether any cell is there."""
         return np.logical_or.reduce(np.isfinite(self.values), axis=1)
 
-    def of(self, stations: Array) -> "Nearby":
+    def of(self, stations: Array) -> Nearby:
         cell = None if self.cell is None else self.cell[stations]
         return replace(self, values=picked(self.values, stations), cell=cell)
 

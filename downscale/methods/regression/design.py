@@ -33,7 +33,7 @@ class Design:
         return self.shared.shape[1] + self.own.shape[1]
 
     @cached_property
-    def squared(self) -> "Design":
+    def squared(self) -> Design:
         return replace(self, shared=self.shared**2, own=self.own**2)
 
     def apply(self, weights: Array, rows: slice = ALL) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from downscale.data.arrays import Array
 from downscale.methods.regression.problems import Problems, dot, quotient
 
-Moments = tuple[Array, Array]
+type Moments = tuple[Array, Array]
 """The functions' (problems, r, predictors) covariances with Z, and (problems, r, r) with each other."""
 
 

@@ -21,7 +21,7 @@ BLOCKS = 5
 NEGLIGIBLE = 1e-12
 """A variance below this share of the one it is compared with is rounding noise."""
 
-Operator = Callable[[Array], Array]
+type Operator = Callable[[Array], Array]
 """Multiplies (problems, k, predictors) vectors by each problem's S."""
 
 

@@ -10,7 +10,7 @@ from downscale.methods.regression import named
 from downscale.methods.regression.problems import BLOCKS
 from downscale.methods.sharing import shared
 
-Layout = tuple[Array, Array]
+type Layout = tuple[Array, Array]
 """The edges of blocks of rows, and the stations that use them."""
 
 

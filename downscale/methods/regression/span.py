@@ -26,7 +26,7 @@ class Span:
     """(columns, cells)"""
 
     @classmethod
-    def of(cls, cells: Shared) -> "Span":
+    def of(cls, cells: Shared) -> Span:
         axes, coordinates = np.linalg.qr(cells.values.T)
         return cls(cells, Shared(coordinates.T.copy(), np.zeros(len(coordinates)), cells.valid), axes.T)
 

@@ -107,7 +107,7 @@ def choose(errors: Array) -> Array:
     return (total <= total.min(axis=-1, keepdims=True) * _TIE).argmax(axis=-1)
 
 
-Validation = tuple[Candidates, Array, Callable[[int, Array], Array]]
+type Validation = tuple[Candidates, Array, Callable[[int, Array], Array]]
 """The fits, whose last fold has all rows; their errors by block; and a block's forecasts for a choice."""
 
 

@@ -20,7 +20,7 @@ _SCATTER_BINS = 60
 _SCATTER_PAIRS = 1_000_000
 _SCREE_COMPONENTS = 10
 
-Data = dict[str, object]
+type Data = dict[str, object]
 
 
 def figure_data(content: ReportContent, results: Results, mesh: Mesh | None) -> Data:

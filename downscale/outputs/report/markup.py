@@ -8,7 +8,7 @@ class Html(str):
     """Markup that is safe to put in the page."""
 
 
-Content = str | None | Iterable["Content"]
+type Content = str | Iterable[Content] | None
 
 
 def join(*children: Content) -> Html:

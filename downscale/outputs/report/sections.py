@@ -136,7 +136,7 @@ def quality(content: ReportContent, results: Results) -> Content:
         [
             reason.replace("_", " "),
             fixed(counts.sum(), 0),
-            fixed((counts > 0).sum(), 0),
+            fixed(int((counts > 0).sum()), 0),
             f"{results.ids[counts.argmax()]} ({counts.max():,})",
         ]
         for reason, counts in sorted(content.dropped.items(), key=lambda item: -item[1].sum())
@@ -162,7 +162,7 @@ def station_table(content: ReportContent, results: Results) -> Content:
     if results.compared:
         columns[f"RMSE of {results.reference} ({units})"] = list(map(results.amount, reference["rmse"]))
         columns["Gain"] = list(map(percent, own["gain"]))
-        columns["95% interval"] = list(map(interval, own["gain_lower"], own["gain_upper"]))
+        columns["95% interval"] = list(map(interval, own["gain_lower"], own["gain_upper"], strict=True))
     columns[f"Bias ({units})"] = list(map(results.amount, own["mb"]))
     columns["Correlation"] = list(map(fixed, own["r"]))
     columns["Inside the 90% interval"] = list(map(percent, own["coverage"]))

@@ -26,7 +26,7 @@ _WHOLE_SHARE = 0.15
 """The part of a budget that goes to whole series, where not all fit."""
 _FEWEST_STEPS = 48
 
-Packed = dict[int, dict[str, object]]
+type Packed = dict[int, dict[str, object]]
 """By the station's position."""
 
 

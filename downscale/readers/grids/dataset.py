@@ -131,7 +131,7 @@ class MemorySource:
             yield Dataset(self.label, variables, lambda: self.data.attrs)
 
 
-Source = FileSource | MemorySource
+type Source = FileSource | MemorySource
 
 
 def as_sources(items: Iterable[Any]) -> list[Source]:

@@ -54,7 +54,7 @@ def _unplaced(file: Contents, problem: str) -> Description:
         variables = {variable.name: family.units(variable) for variable in arrays}
         try:
             cells = next((family.cells(each) for each in arrays if family.cell_dims(each)), None)
-        except (InputError, IndexError):  # IndexError: coordinates that come with each record, and no records
+        except InputError, IndexError:  # IndexError: coordinates that come with each record, and no records
             cells = None
     details |= _extent(cells) if cells else {}
     return Description(

@@ -94,7 +94,7 @@ class Cmaq(Cf):
     def _number(self, name: str) -> float:
         try:
             number = float(np.ravel(self.dataset.attributes[name])[0])
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             number = np.nan
         if not np.isfinite(number):
             raise InputError(f"its header has no number for {name}. Keep the model's global attributes.")

@@ -25,7 +25,7 @@ class Packing:
     unsigned: bool
 
     @classmethod
-    def of(cls, variable: Variable) -> "Packing":
+    def of(cls, variable: Variable) -> Packing:
         dtype = np.dtype(variable.array.dtype)
         fills = _numbers(variable, "_FillValue") or [_DEFAULT_FILLS.get(dtype.str[1:], np.nan)]
         fills = [fill for fill in fills + _numbers(variable, "missing_value") if abs(fill) < HUGE]

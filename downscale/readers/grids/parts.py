@@ -132,7 +132,7 @@ def _blank_ends(storage: Storage, variable: Variable, stamps: Stamps) -> Array:
     else:
         head = storage.count_blank(variable, stamped[: len(stamped) - tail])
     unfinished = tail > 0 or np.isnat(stamps.time[-1])
-    if unfinished and tail < len(stamped) and storage.ends_in_zero(variable, stamped[-tail - 1]):
+    if unfinished and tail < len(stamped) and storage.ends_in_zero(variable, int(stamped[-tail - 1])):
         tail += 1  # the writing stopped within this record
     blank = np.zeros(len(stamps.time), bool)
     blank[stamped[:head]] = blank[stamped[len(stamped) - tail :]] = True

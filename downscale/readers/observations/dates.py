@@ -70,7 +70,7 @@ class Moments:
     counts_to_24: bool = False
     """Midnight is written 24:00 and never 00:00, as those who label an hour by its end do."""
 
-    def part(self, at: slice) -> "Moments":
+    def part(self, at: slice) -> Moments:
         """Those of some of the texts."""
         return Moments(
             self.readable[at], self.wall[at], self.offset[at], self.has_clock[at], self.counts_to_24

@@ -172,7 +172,7 @@ class _Delimited(Table):
                 memory_pool=pa.system_memory_pool(),  # what it frees serves NumPy next
             ).combine_chunks()
             columns = {int(name): _column(table[name].chunk(0)) for name in types} if len(table) else {}
-        except (pa.ArrowInvalid, UnicodeDecodeError):
+        except pa.ArrowInvalid, UnicodeDecodeError:
             return None
         if not len(table) or (quotes and len(table) < _count(block, "\n")):
             return None  # a cell spans lines, or a stray quote has swallowed some

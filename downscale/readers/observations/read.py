@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def read_observations(
     offered: Collection[str] = (),
     column: str | None = None,
     covariates: Sequence[str] = (),
-    stations: "Source | None" = None,
+    stations: Source | None = None,
     only: Collection[str] | None = None,
     timezone: str | None = None,
     stamp: str | None = None,
@@ -74,7 +75,7 @@ def read_observations(
     named = [
         (it.absolute() if isinstance(it, Path) else it, name) for it, name in zip(sources, names, strict=True)
     ]
-    tasks = [named[at : at + _FILES_A_TASK] for at in range(0, len(named), _FILES_A_TASK)]
+    tasks = list(batched(named, _FILES_A_TASK, strict=False))
     records = Records()
     read = partial(read_records, request)
     for part in (

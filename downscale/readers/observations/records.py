@@ -60,7 +60,7 @@ class Records:
         self.tables += tables
         self.stamp_count += sum(len(part.kind) for part in stamps)
 
-    def merge(self, other: "Records") -> None:
+    def merge(self, other: Records) -> None:
         """Take over what another worker has read."""
         numbers = np.array([self.catalogue.number(series) for series in other.series], np.int32)
         renumbered = not np.array_equal(numbers, np.arange(len(numbers)))

@@ -33,7 +33,7 @@ class Rows:
     reason: Array
 
     @classmethod
-    def join(cls, parts: list["Rows"]) -> "Rows":
+    def join(cls, parts: list[Rows]) -> Rows:
         """One after another."""
         if len(parts) == 1:
             return parts[0]
@@ -42,7 +42,7 @@ class Rows:
         ]
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def take(self, mask: Array) -> "Rows":
+    def take(self, mask: Array) -> Rows:
         """Those where `mask` is true."""
         return self if mask.all() else Rows(*(column[mask] for column in vars(self).values()))
 

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -24,7 +24,7 @@ from downscale.readers.observations.workbook import sheets
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "Path | pd.DataFrame"
+type Source = Path | pd.DataFrame
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 _OTHER_FORMATS = {
@@ -69,7 +69,7 @@ def open_tables(source: Source, name: str) -> Iterator[Iterator[Table]]:
         raise InputError(f"{name}: damaged, cut off or still being written ({cause}).") from error
 
 
-def _tables(stream: IO[bytes], name: str, depth: int, size: int = 0) -> Generator[Table, None, None]:
+def _tables(stream: IO[bytes], name: str, depth: int, size: int = 0) -> Generator[Table]:
     if depth > _MAX_NESTING:
         raise InputError(f"{name}: archives within archives. Unpack it first.")
     magic = stream.peek(8)[:8]  # type: ignore[attr-defined]

@@ -48,7 +48,7 @@ class Stamps:
     line: Array
 
     @classmethod
-    def join(cls, parts: list["Stamps"]) -> "Stamps":
+    def join(cls, parts: list[Stamps]) -> Stamps:
         """One after another."""
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
@@ -110,7 +110,7 @@ class StampReader:
         clocks = [self._cells[at] for at in self._time.clock]
         if len(clocks) == 2:
             clocks[0] = [f"{_whole(hour)}:{_whole(minute):0>2}" for hour, minute in zip(*clocks, strict=True)]
-        return list(map(join_clock, texts, clocks[0])) if clocks else texts
+        return list(map(join_clock, texts, clocks[0], strict=True)) if clocks else texts
 
     def read(self, texts: list[str]) -> tuple[Stamps, dict[int, tuple[int, int]]]:
         """Return the stamps and, for those that a clock change repeats, their first and second instant."""

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 SAME_PLACE_KM = 5
 _NO_STATION = re.compile(r"\W*|(?:grand )?total\W*|sum|average", re.IGNORECASE)
-Position = tuple[float, float]
+type Position = tuple[float, float]
 
 
 @dataclass

@@ -19,13 +19,13 @@ class Labels:
     texts: list[str]
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Labels":
+    def of(cls, cells: Sequence[str]) -> Labels:
         """Encode a plain sequence of cells."""
         index: dict[str, int] = {}
         codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.int32)
         return cls(codes, list(index))
 
-    def __getitem__(self, rows: Array) -> "Labels":
+    def __getitem__(self, rows: Array) -> Labels:
         return Labels(self.codes[rows], self.texts)
 
     def cells(self, rows: Array) -> list[str]:
@@ -46,7 +46,7 @@ class Batch:
     numbers: dict[int, Array | Labels]
     """float64 where the source could give it, else the text to be interpreted."""
 
-    def take(self, rows: Array) -> "Batch":
+    def take(self, rows: Array) -> Batch:
         """The batch with only these rows."""
         return Batch(
             self.lines[rows],

@@ -79,7 +79,7 @@ def _numbers(array: pa.Array) -> Array | Labels:
 class FrameTable(Table):
     """A pandas data frame. A named index, or one of times, counts as a column."""
 
-    def __init__(self, frame: "pd.DataFrame", name: str) -> None:
+    def __init__(self, frame: pd.DataFrame, name: str) -> None:
         levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
         levels = [level for level in levels if level.name is not None or level.dtype.kind not in "iu"]
         levels = [level for level in levels if level.name not in frame.columns]
@@ -98,7 +98,7 @@ class FrameTable(Table):
             )
 
 
-def _frame_labels(column: "pd.Series") -> Labels:
+def _frame_labels(column: pd.Series) -> Labels:
     try:
         codes, entries = column.factorize()
     except TypeError:  # cells that are lists or the like
@@ -110,7 +110,7 @@ def _frame_labels(column: "pd.Series") -> Labels:
     return Labels(np.where(codes < 0, len(texts), codes), [*texts, ""])
 
 
-def _frame_numbers(column: "pd.Series") -> Array | Labels:
+def _frame_numbers(column: pd.Series) -> Array | Labels:
     return column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "iuf" else _frame_labels(column)
 
 
