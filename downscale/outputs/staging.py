@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from downscale.errors import OutputError, listing
-from downscale.outputs.swap import Swap, restore
+from downscale.outputs.swap import Swap, exists, restore
 
 _SYNC_SECONDS, _SYNC_BYTES = 0.02, 2**23
 
@@ -58,7 +58,7 @@ class Destination:
 
     def _replaceable(self) -> list[str]:
         """The outputs that exist already. Raises OutputError unless all may be replaced."""
-        existing = [name for name in self.names if _exists(self.folder / name)]
+        existing = [name for name in self.names if exists(self.folder / name)]
         for name in existing:
             self._refuse_special(self.folder / name)
         if existing and not self.overwrite:
@@ -111,15 +111,6 @@ def _syncing(folder: Path) -> Iterator[None]:
         finally:
             done.set()
     follower.result()  # the system may report a failed write only once
-
-
-def _exists(path: Path) -> bool:
-    """Like `lexists`, but a name that is too long or out of reach is an error."""
-    try:
-        path.lstat()
-    except FileNotFoundError:
-        return False
-    return True
 
 
 @contextmanager

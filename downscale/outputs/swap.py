@@ -52,9 +52,9 @@ class Swap:
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         try:
-            if self._held.exists():
+            if exists(self._held):
                 self._undo()
-            elif self._prepared and isinstance(error, FileNotFoundError) and not self._home.exists():
+            elif self._prepared and isinstance(error, FileNotFoundError) and not exists(self._home):
                 raise OSError("this job stalled, and another has taken its place") from error
         finally:
             shutil.rmtree(self._home, ignore_errors=True)
@@ -107,12 +107,12 @@ class Swap:
         """Take the new files out, then put the old ones back. Safe to repeat from any point."""
         for planned in _entries(self._held / "plan"):
             staged = self._held / "new" / planned.name
-            if not staged.exists():
+            if not exists(staged):
                 with suppress(FileNotFoundError):
                     (self._folder / planned.name).rename(staged)
             planned.unlink()
         for old in _entries(self._held / "old"):
-            if not os.path.lexists(self._folder / old.name):
+            if not exists(self._folder / old.name):
                 old.rename(self._folder / old.name)
         self._unlock()
 
@@ -151,6 +151,15 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, this does not take a name that is too long or out of reach for an absent one."""
+    try:
+        path.lstat()
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def _entries(folder: Path) -> list[Path]:

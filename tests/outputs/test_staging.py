@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -229,6 +230,29 @@ def test_a_kill_while_restoring_is_mended_too(tmp_path):
         if status == 0:
             break
     assert step > 10
+
+
+def test_a_file_system_that_stumbles_while_restoring_loses_nothing(tmp_path, monkeypatch):
+    job = with_old(tmp_path) / swap.LOCK / f"{swap._machine()}-999999999-00000000"
+    for part in ("new", "plan", "old"):
+        (job / part).mkdir(parents=True)
+    for name, text in NEW.items():
+        (job / "plan" / name).touch()
+        (job / "new" / name).write_text(text)
+
+    def stale(real, path, **options):
+        if Path(path).parent.name == "new":
+            raise OSError(errno.ESTALE, "Stale file handle")
+        return real(path, **options)
+
+    with monkeypatch.context() as patch:
+        for name in ("stat", "lstat"):
+            patch.setattr(os, name, partial(stale, getattr(os, name)))
+        with pytest.raises(OutputError, match="Stale"):
+            destination(tmp_path).check()
+    assert outputs(tmp_path) == OLD
+    destination(tmp_path).check()
+    assert everything(tmp_path) == OLD
 
 
 def test_a_single_file_is_never_absent(tmp_path):
