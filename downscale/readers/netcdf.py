@@ -7,7 +7,6 @@ import struct
 import tempfile
 import threading
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -18,6 +17,7 @@ from typing import IO, Any
 
 from downscale.data.limits import MAX_UNPACKED_BYTES
 from downscale.errors import InputError
+from downscale.readers.packing import UNPACKING_ERRORS
 
 # HDF5 reads this once, when it is loaded. Many cluster file systems have no locks.
 os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
@@ -32,7 +32,7 @@ _CLASSIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _SIGNATURES = (*_CLASSIC, b"\x89HDF")
 _TYPE_SIZES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), start=1))
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError, UnicodeError)
+_UNREADABLE = (*UNPACKING_ERRORS, RuntimeError, UnicodeError)
 _INCOMPLETE = "Wait until it is completely written, or copy it again."
 
 

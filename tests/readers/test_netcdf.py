@@ -81,6 +81,16 @@ def test_zip_and_gzip(tmp_path, format):
     assert (values_of(grid) == ramp(20)).all()
 
 
+@pytest.mark.parametrize("method", ["ZIP_DEFLATED", "ZIP_BZIP2", "ZIP_LZMA", "ZIP_ZSTANDARD"])
+def test_a_zip_is_read_and_its_damage_named_whatever_its_compression(tmp_path, method):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w", getattr(zipfile, method)) as archive:
+        archive.write(write(tmp_path / "a", cf([0, 1])), "a")
+    assert hours_of(select(path).time) == [0, 1]
+    whole = path.read_bytes()
+    path.write_bytes(whole[:35] + b"\xff" * 20 + whole[55:])
+    assert "truncated or damaged" in refusal(path)
+
+
 def test_archives_that_cannot_be_used(tmp_path, monkeypatch):
     whole = write(tmp_path / "a", cf(), format=FORMATS[0]).read_bytes()
     for name, content in ("table", b"o3\n"), ("cut", whole[:600]), ("large", whole):

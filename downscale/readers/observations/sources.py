@@ -1,10 +1,8 @@
 """Opening a source, by its content: compressed or not, text, Parquet, workbook, archive or data frame."""
 
 import io
-import lzma
 import os
 import zipfile
-import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from importlib import import_module
@@ -20,13 +18,19 @@ from downscale.readers.observations.layouts import ROLES, find_columns
 from downscale.readers.observations.table import Table
 from downscale.readers.observations.typed import FrameTable, ParquetTable
 from downscale.readers.observations.workbook import sheets
+from downscale.readers.packing import UNPACKING_ERRORS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 type Source = Path | pd.DataFrame
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+_COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\xfd7zXZ": "lzma",
+    b"\x28\xb5\x2f\xfd": "compression.zstd",
+}
 _OTHER_FORMATS = {
     (
         b"CDF\x01",
@@ -37,11 +41,11 @@ _OTHER_FORMATS = {
     (b"\xd0\xcf\x11\xe0",): "an old or password-protected Excel file. Save it as xlsx or CSV.",
     (b"<!DOC", b"<!doc", b"<html", b"<?xml"): "a web page or XML, not a table. Did its download fail?",
     (b"{", b"[{"): "JSON, not a table. Save it as CSV.",
-    (b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!"): "packed in a way that is not supported. Use gzip or zip.",
+    (b"7z\xbc\xaf", b"Rar!"): "packed in a way that is not supported. Use gzip or zip.",
 }
 _NOT_TABLES = (".md", ".pdf", ".html", ".xml", ".json", ".png", ".docx")
 _MAX_NESTING = 3
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, UnicodeError)
+_DAMAGE = (*UNPACKING_ERRORS, pa.ArrowException, UnicodeError)
 
 
 def source_name(source: Source) -> str:

@@ -7,6 +7,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
+from compression import zstd
 from datetime import datetime, time, timedelta
 
 import openpyxl
@@ -32,9 +33,9 @@ HEADER, *ROWS = CLEAN.splitlines(keepends=True)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def zipped(**members):
+def zipped(method=zipfile.ZIP_DEFLATED, **members):
     data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(data, "w", method) as archive:
         for name, text in members.items():
             archive.writestr(name, text)
     return data.getvalue()
@@ -55,6 +56,7 @@ PACKED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
+    "zstd": zstd.compress(CLEAN.encode()),
     "zip": zipped(a=HEADER + ROWS[0], b=HEADER + ROWS[1] + ROWS[2], README="Thanks"),
     "parquet": FRAME.to_parquet(),
     "xlsx": workbook([["About these data"]], [["Ozone"], [], list(FRAME), *FRAME.to_numpy().tolist()]),
@@ -194,6 +196,14 @@ def test_packed_files_that_are_cut_off_are_named(read, name):
     for length in (12, len(PACKED[name]) // 2, len(PACKED[name]) - 3):
         with pytest.raises(InputError, match=r"obs.csv: damaged, cut off or still being written"):
             read(PACKED[name][:length])
+
+
+@pytest.mark.parametrize("method", ["ZIP_DEFLATED", "ZIP_BZIP2", "ZIP_LZMA", "ZIP_ZSTANDARD"])
+def test_a_zip_is_read_and_its_damage_named_whatever_its_compression(read, method):
+    whole = zipped(getattr(zipfile, method), a=CLEAN)
+    assert cells(read(whole)) == EXPECTED
+    with pytest.raises(InputError, match=r"obs.csv: damaged"):
+        read(whole[:35] + b"\xff" * 20 + whole[55:])
 
 
 @pytest.mark.parametrize(
