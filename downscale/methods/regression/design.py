@@ -1,7 +1,7 @@
 """The predictors and responses of a batch of stations, lined up by row."""
 
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
@@ -32,9 +32,10 @@ class Design:
     def width(self) -> int:
         return self.shared.shape[1] + self.own.shape[1]
 
-    @cached_property
-    def squared(self) -> Design:
-        return replace(self, shared=self.shared**2, own=self.own**2)
+    def squared_sums(self, weights: Array, rows: slice) -> Array:
+        """`weighted_sums` of the columns' squares."""
+        squared = replace(self, shared=self.shared[rows] ** 2, own=self.own[..., rows] ** 2)
+        return squared.weighted_sums(weights)
 
     def apply(self, weights: Array, rows: slice = ALL) -> Array:
         """The columns times (stations, k, width) weights: (stations, k, rows)."""
@@ -64,15 +65,17 @@ class Design:
         sums = np.empty(weights.shape)
         for fold, gram in enumerate(self.fold_grams):
             sums[:, fold] = (weights[:, fold].reshape(-1, width) @ gram).reshape(stations, k, width)
-        counted = np.repeat(in_fold, k, axis=0)
+        counted = np.repeat(in_fold.T, k, axis=1)
         size = max(16, _CACHED_VALUES // width)
         for own, total, mask in zip(weights, sums, present, strict=True):
             absent = np.flatnonzero(~mask)
+            columns = own.reshape(-1, width).T.copy()  # BLAS is quicker with the thin factor on the right
+            lacking = np.zeros(columns.shape)
             for start in range(0, len(absent), size):
                 rows = absent[start : start + size]
                 part = self.shared[rows]
-                scores = own.reshape(-1, width) @ part.T * counted[:, rows]
-                total -= (scores @ part).reshape(total.shape)
+                lacking += part.T @ (part @ columns * counted[rows])
+            total -= lacking.T.reshape(total.shape)
         return sums
 
     def dense(self) -> Array:

@@ -89,24 +89,26 @@ def regress_on(directions: Array, gram: Array, c: Array, counts: Array, **settin
 
 
 def krylov(times: Operator, c: Array, steps: int) -> tuple[Array, Array]:
-    """An orthonormal basis of c, Sc, S²c, ..., which is the weights of PLS, and its products with S.
+    """An orthonormal basis of c, Sc, S²c, ..., which is the weights of PLS, and S in that basis.
 
-    Both are (problems, steps, predictors), and zero once the space is exhausted.
+    They are (problems, steps, predictors) and (problems, steps, steps), and zero once the space is exhausted.
     """
     basis = np.zeros((len(c), steps, c.shape[-1]))
-    products = np.zeros_like(basis)
+    gram = np.zeros((len(c), steps, steps))
     vector, floor = c[:, None], np.zeros((len(c), 1))
     for k in range(steps):
-        for _ in range(2 if k else 0):
+        if k:  # once more, as rounding leaves a little of the earlier directions
             vector = vector - (vector @ basis[:, :k].mT) @ basis[:, :k]
         length = np.sqrt(dot(vector, vector))
         if not (length > floor).any():
             break
         basis[:, k : k + 1] = quotient(vector, length[..., None], (length > floor)[..., None])
-        products[:, k : k + 1] = times(basis[:, k : k + 1])
-        vector = -products[:, k : k + 1]
-        floor = np.maximum(floor, 1e-14 * np.sqrt(dot(vector, vector)))
-    return basis, products
+        product = times(basis[:, k : k + 1])
+        floor = np.maximum(floor, 1e-14 * np.sqrt(dot(product, product)))
+        overlap = product @ basis[:, : k + 1].mT
+        gram[:, k, : k + 1] = gram[:, : k + 1, k] = overlap[:, 0]
+        vector = overlap @ basis[:, : k + 1] - product
+    return basis, gram
 
 
 def join(paths: Sequence[Path]) -> Path:

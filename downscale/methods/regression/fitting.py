@@ -25,7 +25,7 @@ from downscale.methods.regression.tuner import LEAST_STEPS, Tuned, tune
 from downscale.parallel import evenly
 
 _BATCH_VALUES = 2_000_000
-_WIDE_BATCH_VALUES = 20_000_000
+_WIDE_BATCH_VALUES = 30_000_000
 _WIDEST_GRAM = 3000
 _DENSE_WEIGHTS = 500_000
 _LISTED_WEIGHTS = 20_000
@@ -133,7 +133,10 @@ class _Training:
                 held = min(held, int(self.regression.work(rows, width, self.settings)) // rows)
             return max(1, _BATCH_VALUES // (folds * held + rows * (own + 4)))
         # Products with a wide shared matrix run at full speed only for many vectors at once.
-        return max(1, _WIDE_BATCH_VALUES // (folds * (width * KRYLOV_STEPS + 4 * rows) + 4 * rows * own))
+        steps = KRYLOV_STEPS
+        if self.regression.work is not None:
+            steps = min(steps, int(self.regression.work(rows, width, self.settings)) // (4 * rows * width))
+        return max(1, _WIDE_BATCH_VALUES // (folds * (width * steps + 4 * rows) + 4 * rows * own))
 
 
 @dataclass

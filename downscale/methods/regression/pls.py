@@ -13,8 +13,8 @@ MOST_COMPONENTS = 30
 def solve(problems: Problems, settings: Settings) -> Path:
     counts = component_counts(settings.get("components"), MOST_COMPONENTS)
     steps = min(counts[-1], problems.most_directions())
-    directions, products = krylov(problems.operator(steps), problems.c, steps)
-    return regress_on(directions, products @ directions.mT, problems.c, counts)
+    directions, gram = krylov(problems.operator(steps), problems.c, steps)
+    return regress_on(directions, gram, problems.c, counts)
 
 
 def work(rows: int, width: int, settings: Settings) -> float:

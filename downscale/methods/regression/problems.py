@@ -99,7 +99,7 @@ class Problems:
         self._per_freedom = quotient(1.0, self.count - 1)
         self.mean = sums * self._per_row[:, None]
         self.response_mean = total * self._per_row
-        squares = folds.combine(self._weighted(ones, design.squared))[:, 0]
+        squares = folds.combine(self._weighted(ones, design.squared_sums))[:, 0]
         spread = squares - self.count[:, None] * self.mean**2
         live = spread > NEGLIGIBLE * squares
         variance = np.where(live, spread, 0) * self._per_freedom[:, None]
@@ -116,9 +116,9 @@ class Problems:
     def _totals(self, values: Array) -> Array:
         return np.stack([np.einsum("...r->...", values[..., rows]) for rows in self.folds.blocks], 1)
 
-    def _weighted(self, weights: Array, design: Design | None = None) -> Array:
-        design = design or self.design
-        return np.stack([design.weighted_sums(weights[..., rows], rows) for rows in self.folds.blocks], 1)
+    def _weighted(self, weights: Array, sums: Callable[[Array, slice], Array] | None = None) -> Array:
+        sums = sums or self.design.weighted_sums
+        return np.stack([sums(weights[..., rows], rows) for rows in self.folds.blocks], 1)
 
     def cross(self, values: Array) -> Array:
         """Covariances of Z with (stations, k, rows) `values`, which are zero on rows that are not used."""

@@ -57,8 +57,8 @@ def work(rows: int, width: int, settings: Settings) -> float:
 def decompose(problems: Problems) -> Spectrum:
     note = {}
     if not problems.decomposable:
-        basis, products = krylov(problems.operator(KRYLOV_STEPS), problems.c, KRYLOV_STEPS)
-        values, vectors = _eigenpairs(products @ basis.mT)
+        basis, gram = krylov(problems.operator(KRYLOV_STEPS), problems.c, KRYLOV_STEPS)
+        values, vectors = _eigenpairs(gram)
         vectors, note = vectors @ basis, {"krylov_steps": KRYLOV_STEPS}
     elif problems.width <= problems.rows:
         values, vectors = _eigenpairs(problems.gram)

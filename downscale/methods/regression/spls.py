@@ -38,8 +38,8 @@ def _grow(times: Operator, c: Array, steps: int, eta: float) -> Iterator[Path]:
 
     for count in range(1, steps + 1):
         active |= gradient > np.maximum(eta * gradient.max(axis=1, keepdims=True), noise)
-        directions, products = krylov(times_active, c * active, count)
-        path = regress_on(directions, products @ directions.mT, c, np.array([count]), eta=eta)
+        directions, gram = krylov(times_active, c * active, count)
+        path = regress_on(directions, gram, c, np.array([count]), eta=eta)
         yield path
         gradient = np.abs(c - times(path.coefficients)[:, 0])
 
