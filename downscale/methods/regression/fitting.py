@@ -26,6 +26,7 @@ from downscale.parallel import evenly
 
 _BATCH_VALUES = 2_000_000
 _WIDE_BATCH_VALUES = 30_000_000
+_WIDE_BATCH_STATIONS = 48
 _WIDEST_GRAM = 3000
 _DENSE_WEIGHTS = 500_000
 _LISTED_WEIGHTS = 20_000
@@ -132,11 +133,12 @@ class _Training:
             if self.regression.work is not None:  # A method that takes few products never forms S.
                 held = min(held, int(self.regression.work(rows, width, self.settings)) // rows)
             return max(1, _BATCH_VALUES // (folds * held + rows * (own + 4)))
-        # Products with a wide shared matrix run at full speed only for many vectors at once.
         steps = KRYLOV_STEPS
         if self.regression.work is not None:
             steps = min(steps, int(self.regression.work(rows, width, self.settings)) // (4 * rows * width))
-        return max(1, _WIDE_BATCH_VALUES // (folds * (width * steps + 4 * rows) + 4 * rows * own))
+        held = folds * (width * steps + 4 * rows) + 4 * rows * own
+        # Products with a wide shared matrix reach full speed at dozens of vectors. More only idles cores.
+        return max(1, min(_WIDE_BATCH_VALUES // held, _WIDE_BATCH_STATIONS))
 
 
 @dataclass
